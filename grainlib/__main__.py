@@ -1,0 +1,5 @@
+"""`python -m grainlib`."""
+
+from grainlib.cli import main
+
+main()

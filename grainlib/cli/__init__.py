@@ -1,0 +1,22 @@
+"""The `grainlib` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from grainlib.errors import GrainlibError
+
+app = typer.Typer(
+    help="ASTM grain size and phase fractions from micrographs.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (GrainlibError, OSError) as error:
+        sys.exit(f"Error: {error}")

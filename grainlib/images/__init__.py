@@ -1,0 +1,1 @@
+"""A file becomes a Micrograph: pixels, calibration, and the part that is specimen."""

@@ -1,0 +1,1 @@
+"""Data preparation, generated micrographs, training and evaluation."""

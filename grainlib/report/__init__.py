@@ -1,0 +1,1 @@
+"""Results become CSV, XLSX, PDF and overlays."""

@@ -1,0 +1,1 @@
+"""A Micrograph becomes grains or regions."""

@@ -1,0 +1,20 @@
+"""Where networks run, and in what precision."""
+
+from functools import cache
+
+import torch
+
+
+@cache
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@cache
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has instructions for it; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return torch.bfloat16 if native else torch.float32

@@ -1,0 +1,17 @@
+"""What recipes and semantic models return."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class PhaseMap:
+    """A field divided into phases."""
+
+    classes: NDArray[np.uint8]
+    """An index into `names` for each pixel."""
+    names: tuple[str, ...]
+    """The matrix first."""
+    excluded: NDArray[np.bool_] | None = None
