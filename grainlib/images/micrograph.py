@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from grainlib.images.box import Box
 from grainlib.images.calibration import Calibration
 
 
@@ -17,6 +18,10 @@ class Micrograph:
     excluded: NDArray[np.bool_] | None = None
     """True on what is not specimen, such as a data bar. None when nothing is."""
     warnings: tuple[str, ...] = ()
+    exclusions: tuple[Box, ...] = ()
+    """The data bars and scale bars that `excluded` was drawn from, for storing and adjusting."""
+    square_pixels: bool = True
+    """False where the file says that they are not, so that no one scale is right for it."""
 
     @property
     def shape(self) -> tuple[int, int]:
