@@ -1,0 +1,79 @@
+"""Families of looks. Each micrograph draws its own values from its style's ranges."""
+
+from dataclasses import dataclass
+
+from grainlib.learn.generate.canvas import Range
+
+
+@dataclass(frozen=True)
+class Style:
+    """Sizes are in grain diameters; a plain number is the chance that a micrograph has the feature."""
+
+    line_depth: Range = (0.35, 1.0)
+    """The share of light that a boundary takes. Negative for bright boundaries."""
+    line_width: Range = (0.015, 0.09)
+    contrast: Range = (0.0, 0.08)
+    """The spread of brightness from grain to grain."""
+    tinted: float = 0.05
+    broken: float = 0.45
+    dotted: float = 0.08
+    relief: float = 0.2
+    halo: float = 0.15
+    ragged: float = 0.2
+    twinned: float = 0.12
+    twinned_share: Range = (0.15, 0.9)
+    textured: float = 0.45
+    lath_filled: float = 0.05
+    pores: float = 0.08
+    pearlite: float = 0.0
+    particles: float = 0.0
+    cells: float = 0.0
+    """A dark network inside the grains, which is not their boundaries."""
+    marks: float = 1.0
+    """Scales the chance of pits, scratches and stains."""
+    grains: bool = True
+
+
+TRAINING_STYLES = {
+    "etched": Style(),
+    "ferritic": Style(
+        line_depth=(0.3, 0.9), contrast=(0, 0.14), twinned=0, broken=0.6, relief=0.35, pores=0.03, marks=0.7
+    ),
+    "faint": Style(
+        line_depth=(0.08, 0.4), line_width=(0.012, 0.05), contrast=(0, 0.03), twinned=0.3, broken=0.7, marks=0.7
+    ),
+    "twinned": Style(line_width=(0.012, 0.06), contrast=(0, 0.2), tinted=0.25, twinned=1, ragged=0, broken=0.3),
+    "prior-austenite": Style(line_width=(0.03, 0.12), broken=0.9, ragged=0.6, twinned=0, lath_filled=0.75, dotted=0.15),
+    "contrast": Style(line_depth=(0, 0), contrast=(0.1, 0.6), twinned=0.5, pores=0.05, lath_filled=0.1),
+    "tinted": Style(line_depth=(-0.2, 0.4), contrast=(0.05, 0.35), tinted=1, twinned=0.3, ragged=0.4),
+    "grooved": Style(line_depth=(0.6, 1), line_width=(0.08, 0.24), relief=0.5, twinned=0.25, broken=0.15, dotted=0.2),
+    "electron": Style(line_depth=(-1.3, 0.9), contrast=(0, 0.2), tinted=0, halo=0.6, relief=0.4, particles=0.3),
+    "pearlitic": Style(contrast=(0, 0.04), tinted=0, twinned=0, textured=0.15, lath_filled=0, pearlite=0.75, pores=0.5),
+    "unetched": Style(line_depth=(0, 0), contrast=(0, 0), tinted=0, textured=0, lath_filled=0, pores=0.5),
+    "no-grains": Style(grains=False),
+}
+
+HELD_OUT_STYLES = {
+    "bright-twinned": Style(line_depth=(-1, -0.5), contrast=(0.1, 0.3), tinted=1, twinned=1, dotted=0.5),
+    "beaded": Style(line_depth=(0.6, 1), line_width=(0.07, 0.12), contrast=(0.1, 0.2), dotted=1, lath_filled=1),
+    "cellular": Style(
+        line_depth=(-0.7, -0.5), line_width=(0.06, 0.08), twinned=0, broken=0, dotted=0, pores=0, cells=1
+    ),
+    "half-twinned": Style(contrast=(0.02, 0.15), twinned=1, twinned_share=(0.5, 0.5), ragged=0, broken=0, pores=0),
+    "example": Style(
+        line_depth=(0.65, 0.75),
+        line_width=(0.035, 0.04),
+        contrast=(0.05, 0.06),
+        tinted=0,
+        broken=0,
+        dotted=0,
+        ragged=0,
+        twinned=0,
+        lath_filled=0,
+        pores=0,
+        marks=0.5,
+    ),
+}
+"""Never trained on. `cellular` is meant to defeat the shipped model, to show what fine-tuning can do."""
+
+STYLES = TRAINING_STYLES | HELD_OUT_STYLES
