@@ -28,6 +28,32 @@ class Box:
     def slices(self) -> tuple[slice, slice]:
         return slice(max(self.top, 0), max(self.bottom, 0)), slice(max(self.left, 0), max(self.right, 0))
 
+    def holds(self, row: float, column: float) -> bool:
+        return self.top <= row < self.bottom and self.left <= column < self.right
+
+    def covers(self, other: "Box") -> bool:
+        return around([self, other]) == self
+
+    def overlaps(self, other: "Box") -> bool:
+        return self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
+
+    def moved(self, columns: int, rows: int) -> "Box":
+        return Box(self.left + columns, self.top + rows, self.right + columns, self.bottom + rows)
+
+    def grown(self, columns: int, rows: int, shape: tuple[int, ...]) -> "Box":
+        """Larger on every side, as far as an image of `shape` allows."""
+        return Box(
+            max(self.left - columns, 0),
+            max(self.top - rows, 0),
+            min(self.right + columns, shape[1]),
+            min(self.bottom + rows, shape[0]),
+        )
+
+
+def around(boxes: Iterable[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*((box.left, box.top, box.right, box.bottom) for box in boxes), strict=True)
+    return Box(min(lefts), min(tops), max(rights), max(bottoms))
+
 
 def mask_of(boxes: Iterable[Box], shape: tuple[int, int]) -> NDArray[np.bool_] | None:
     """True inside any of the boxes; None when they cover nothing."""

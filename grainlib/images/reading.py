@@ -10,7 +10,12 @@ from grainlib.errors import GrainlibError
 from grainlib.images.box import Box, mask_of
 from grainlib.images.depth import to_8_bit
 from grainlib.images.formats import chosen_page, open_image, upright
+from grainlib.images.inputs import page_name
 from grainlib.images.micrograph import Micrograph
+from grainlib.images.overlays import find_overlays
+from grainlib.images.recorded import read_recorded
+from grainlib.images.sidecar import sidecar_beside
+from grainlib.images.vendors.record import Metadata
 
 
 def read_micrograph(
@@ -32,12 +37,31 @@ def read_micrograph(
         exclusions: What to exclude, instead of the data bars and scale bars that are found.
     """
     path = Path(path)
-    name = name or path.name
-    with open_image(path, name) as file:
+    with open_image(path, name or path.name) as file:
         page = chosen_page(file, page)
-        pixels = to_8_bit(upright(file.colours(page), file.orientation(page)))
-    exclusions = tuple(exclusions or ())
-    return Micrograph(pixels, name, None, mask_of(exclusions, pixels.shape[:2]), (), exclusions)
+        orientation = file.orientation(page)
+        pixels = to_8_bit(upright(file.colours(page), orientation))
+        tags, stored_size = file.tags(page), file.sizes[page]
+    if sidecar is None and name is None:
+        sidecar = sidecar_beside(path)
+
+    height, width = pixels.shape[:2]
+    boxes = find_overlays(pixels) if exclusions is None else tuple(exclusions)
+    strip = next((box for box in boxes if box.width == width and box.bottom == height), None)
+    seen_rows = strip.height if strip and exclusions is None else 0
+    recorded = read_recorded(Metadata(tags, sidecar or "", *stored_size), seen_rows)
+    if exclusions is None and recorded.data_bar_rows and orientation == 1:
+        recorded_strip = Box(0, height - recorded.data_bar_rows, width, height)
+        boxes = (recorded_strip, *(box for box in boxes if box != strip))
+    return Micrograph(
+        pixels,
+        name or page_name(path.name, page if len(file.sizes) > 1 else None),
+        recorded.calibration,
+        mask_of(boxes, (height, width)),
+        (recorded.warning,) if recorded.warning else (),
+        boxes,
+        recorded.square_pixels,
+    )
 
 
 def read_labels(path: Path | str, page: int | None = None, *, name: str | None = None) -> NDArray[np.int32]:

@@ -14,8 +14,8 @@ def sidecar_names(image_name: str) -> list[str]:
 
 
 def sidecar_text(content: bytes) -> str:
-    """Only the ASCII keys and numbers matter, so dropping zero bytes reads Hitachi's UTF-16 as well."""
-    return content[:MAX_SIDECAR_BYTES].replace(b"\0", b"").decode("ascii", errors="ignore")
+    """Only Latin keys and numbers matter, so dropping the zero bytes reads Hitachi's UTF-16 as well."""
+    return content[:MAX_SIDECAR_BYTES].replace(b"\0", b"").decode("latin-1")
 
 
 def sidecar_beside(image: Path) -> str | None:

@@ -36,8 +36,9 @@ class TiffFile:
         return int(code) if code in range(1, 9) else 1
 
     def tags(self, page: int) -> dict[int, Any]:
-        # Of two tags with one number, the first is the writer's description and the second is tifffile's.
-        return {tag.code: tag.value for tag in reversed(self._pages[page].tags.values())}
+        # A stack's first page speaks for those of its size. Of two tags with one number, the first counts.
+        pages = [self._pages[0], self._pages[page]] if self.sizes[page] == self.sizes[0] else [self._pages[page]]
+        return {tag.code: tag.value for stored in pages for tag in reversed(stored.tags.values())}
 
     def values(self, page: int) -> NDArray[Any]:
         stored = self._pages[page]
