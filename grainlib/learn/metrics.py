@@ -1,0 +1,129 @@
+"""How well found grains or phases match a reference. Every score is a plain number under a stable key."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from grainlib.measure.layout import Layout
+from grainlib.measure.planimetric import grain_shares
+from grainlib.measure.runs import Runs
+from grainlib.segment.grain_map import GrainMap, PixelClass
+
+Labels = NDArray[np.int32]
+Scores = dict[str, float]
+
+IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
+BOUNDARY_TOLERANCE_PX = 3
+
+
+def grain_scores(true: Labels, found: Labels, known: NDArray[np.bool_] | None = None) -> Scores:
+    """Score one field, over its `known` pixels. Both sides are space-filled, so boundary width does not count.
+
+    `g_bias` and `g_error` compare whole-field counts and need no scale. They are absent where nothing was found.
+    """
+    known = np.ones(true.shape, bool) if known is None else known
+    unlabelled = float((found[known] == 0).mean())
+    true, found = space_filled(true) * known, space_filled(found) * known
+    precision = average_precision(true, found)
+    scores = {
+        "ap50": float(precision[0]),
+        "map": float(precision.mean()),
+        "boundary_f1": boundary_f1(true, found),
+        "count_error": float(_count(found) - _count(true)),
+        "unlabelled": unlabelled,
+    }
+    true_count, found_count = (
+        grain_shares(Layout.of(as_grain_map(side, known))).weight.sum() for side in (true, found)
+    )
+    if true_count > 0 and found_count > 0:
+        bias = math.log2(found_count / true_count)
+        scores |= {"g_bias": bias, "g_error": abs(bias)}
+    return scores
+
+
+def phase_scores(pairs: Iterable[tuple[NDArray[np.integer], NDArray[np.integer]]]) -> Scores:
+    """Score (reference, found) class numbers, with the pixels of all the fields pooled.
+
+    `miou` is over the classes that the references hold. The fraction error is a mean over fields.
+    """
+    confusion, fraction_errors = np.zeros((256, 256), np.int64), []
+    for true, found in pairs:
+        confusion += np.bincount((true.astype(np.intp) * 256 + found).ravel(), minlength=256**2).reshape(256, 256)
+        fraction_errors.append(abs((true > 0).mean() - (found > 0).mean()))
+    by_class = _class_ious(confusion)
+    matrix_or_not = np.add.reduceat(np.add.reduceat(confusion, [0, 1], axis=0), [0, 1], axis=1)
+    return {f"iou_{number}": iou for number, iou in by_class.items()} | {
+        "miou": fmean(by_class.values()),
+        "binary_miou": fmean(_class_ious(matrix_or_not).values()),
+        "fraction_error_points": 100 * fmean(fraction_errors),
+    }
+
+
+def mean_scores(rows: Sequence[Mapping[str, float]]) -> Scores:
+    """Each score's mean over the fields that have it."""
+    keys = dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row)
+    return {key: fmean(row[key] for row in rows if key in row) for key in keys}
+
+
+def average_precision(true: Labels, found: Labels) -> NDArray[np.float64]:
+    """TP / (TP + FP + FN) at each of `IOU_THRESHOLDS`. Above one half, a grain can have only one match."""
+    runs = Runs.of(true, found)
+    (true_ids, true_index), (found_ids, found_index) = (
+        np.unique(runs.values(side), return_inverse=True) for side in (true, found)
+    )
+    pairs, pair_index = np.unique(true_index * len(found_ids) + found_index, return_inverse=True)
+    of_true, of_found = np.divmod(pairs, len(found_ids))
+    shared = np.bincount(pair_index, runs.length)
+    union = np.bincount(true_index, runs.length)[of_true] + np.bincount(found_index, runs.length)[of_found] - shared
+    iou = (shared / union)[(true_ids[of_true] > 0) & (found_ids[of_found] > 0)]
+    hits = (iou > IOU_THRESHOLDS[:, None]).sum(axis=1)
+    return np.asarray(hits / np.maximum(np.count_nonzero(true_ids) + np.count_nonzero(found_ids) - hits, 1))
+
+
+def boundary_f1(true: Labels, found: Labels, tolerance_px: float = BOUNDARY_TOLERANCE_PX) -> float:
+    """The harmonic mean of the shares of each side's boundary that lie within the tolerance of the other's."""
+    lines = boundaries(true), boundaries(found)
+    if not all(line.any() for line in lines):
+        return float(not any(line.any() for line in lines))
+    recall, precision = (
+        float((distance_to(other)[line] <= tolerance_px).mean()) for line, other in (lines, lines[::-1])
+    )
+    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+
+
+def boundaries(labels: Labels) -> NDArray[np.bool_]:
+    """A line one pixel wide wherever two grains touch."""
+    line = np.zeros(labels.shape, bool)
+    line[1:] = (labels[1:] != labels[:-1]) & (labels[1:] > 0) & (labels[:-1] > 0)
+    line[:, 1:] |= (labels[:, 1:] != labels[:, :-1]) & (labels[:, 1:] > 0) & (labels[:, :-1] > 0)
+    return line
+
+
+def distance_to(mask: NDArray[np.bool_]) -> NDArray[np.float32]:
+    return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE), np.float32)
+
+
+def space_filled(labels: Labels) -> Labels:
+    """Give every unlabelled pixel to its nearest grain."""
+    if labels.all() or not labels.any():
+        return labels
+    return labels[tuple(ndimage.distance_transform_edt(labels == 0, return_distances=False, return_indices=True))]
+
+
+def as_grain_map(labels: Labels, known: NDArray[np.bool_]) -> GrainMap:
+    """Labels to be counted as if every known pixel were grain."""
+    return GrainMap(labels, np.where(known, np.uint8(PixelClass.GRAIN), np.uint8(PixelClass.EXCLUDED)))
+
+
+def _count(labels: Labels) -> int:
+    return int(np.count_nonzero(np.unique(Runs.of(labels).values(labels))))
+
+
+def _class_ious(confusion: NDArray[np.int64]) -> dict[int, float]:
+    true, found, both = confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal()
+    return {int(number): float(both[number] / (true + found - both)[number]) for number in np.flatnonzero(true)}

@@ -1,0 +1,152 @@
+"""Labelled fields, and the folders that hold them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from grainlib.errors import GrainlibError
+from grainlib.images.calibration import Calibration
+from grainlib.images.inputs import expand_inputs
+from grainlib.images.micrograph import Micrograph
+from grainlib.images.reading import read_labels, read_micrograph
+from grainlib.images.settling import with_scale
+from grainlib.learn.metrics import space_filled
+from grainlib.segment.grain_map import GrainMap, PixelClass
+
+Kind = Literal["grains", "phases"]
+
+UNPAINTED = 255
+"""In phase labels, a pixel that nobody has given a class."""
+MOST_PHASES = 16
+SAMPLES_FILE = "samples.csv"
+
+_LABEL_ENDINGS = ("", "_labels", "_classes")
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledField:
+    micrograph: Micrograph
+    labels: NDArray[np.int32]
+    """As drawn: grain ids with 0 between them, or phase numbers with 0 for the matrix."""
+    classes: NDArray[np.uint8] | None = None
+    """For grains, each pixel's `PixelClass`. Without it, all of the specimen is grains."""
+    unpainted: NDArray[np.bool_] | None = None
+    sample: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.micrograph.name
+
+    @cached_property
+    def known(self) -> NDArray[np.bool_]:
+        """The pixels to learn from and to score: specimen that has a label."""
+        known = np.ones(self.labels.shape, bool)
+        for mask in (self.micrograph.excluded, self.unpainted):
+            if mask is not None:
+                known &= ~mask
+        if self.classes is not None:
+            known &= (self.classes == PixelClass.GRAIN) | (self.classes == PixelClass.SECOND_PHASE)
+        return known
+
+    @cached_property
+    def grains(self) -> GrainMap:
+        """The labels as grains that fill their boundary lines."""
+        classes = (
+            np.full(self.labels.shape, PixelClass.GRAIN, np.uint8) if self.classes is None else self.classes.copy()
+        )
+        if self.micrograph.excluded is not None:
+            classes[self.micrograph.excluded] = PixelClass.EXCLUDED
+        return GrainMap(space_filled(self.labels) * (classes == PixelClass.GRAIN), classes)
+
+    def columns(self, kept: slice, name: str) -> "LabelledField":
+        """A vertical strip of the field."""
+        source = self.micrograph
+        excluded = None if source.excluded is None else source.excluded[:, kept]
+        return replace(
+            self,
+            micrograph=Micrograph(source.pixels[:, kept].copy(), name, source.calibration, excluded),
+            labels=self.labels[:, kept].copy(),
+            classes=None if self.classes is None else self.classes[:, kept].copy(),
+            unpainted=None if self.unpainted is None else self.unpainted[:, kept],
+        )
+
+
+def read_set(folder: Path | str, kind: Kind, calibration: Calibration | None = None) -> list[LabelledField]:
+    """Read each image in `folder`/images with the labels of the same name in `folder`/labels.
+
+    The files that `grainlib grains` and `grainlib phases` write serve as labels under their own names.
+    `calibration` fills in for images that have none.
+    """
+    folder = Path(folder)
+    if not ((folder / "images").is_dir() and (folder / "labels").is_dir()):
+        hint = " Its boundary masks become labels through `grainlib prepare`." if (folder / "masks").is_dir() else ""
+        raise GrainlibError(f"{folder} is not a labelled set: a folder that holds images/ and labels/.{hint}")
+    images, label_files = (
+        {file.stem: file.path for file in expand_inputs([folder / part])[0]} for part in ("images", "labels")
+    )
+    paired = {
+        name: next((label_files[name + ending] for ending in _LABEL_ENDINGS if name + ending in label_files), None)
+        for name in images
+    }
+    fields = []
+    for (name, labels_file), sample in zip(paired.items(), samples_of(folder, list(images)), strict=True):
+        if labels_file is None:
+            missing = ", ".join(name for name, file in paired.items() if file is None)
+            raise GrainlibError(f"{folder / 'labels'} has no labels for {missing}. Name each after its image.")
+        micrograph = with_scale(read_micrograph(images[name]), calibration)
+        field = LabelledField(micrograph, _read_to_fit(labels_file, micrograph), sample=sample)
+        fields.append(_as_grains(field, labels_file, label_files.get(f"{name}_pixels")) if kind == "grains" else field)
+    return fields if kind == "grains" else _as_phases(fields)
+
+
+def samples_of(folder: Path, names: Sequence[str]) -> list[str]:
+    """Each field's sample."""
+    return list(names)
+
+
+def _read_to_fit(path: Path, micrograph: Micrograph) -> NDArray[np.int32]:
+    labels = read_labels(path)
+    if labels.shape != micrograph.shape:
+        sizes = ["{1} × {0} pixels".format(*shape) for shape in (labels.shape, micrograph.shape)]
+        raise GrainlibError(f"The labels {path.name} are {sizes[0]}, but the image {micrograph.name} is {sizes[1]}.")
+    return labels
+
+
+def _as_grains(field: LabelledField, labels_file: Path, classes_file: Path | None) -> LabelledField:
+    ids = np.unique(field.labels[field.labels > 0])
+    if not ids.size:
+        raise GrainlibError(f"{labels_file.name} holds no grains: every pixel is 0.")
+    if ids.size < MOST_PHASES and sum(ndimage.label(field.labels == id_)[1] for id_ in ids) > 3 * ids.size:
+        raise GrainlibError(
+            f"{labels_file.name} gives many separate areas the same number, so it is not one number a grain. "
+            "For a boundary mask, run `grainlib prepare`; for phase labels, say `phases`."
+        )
+    if classes_file is None:
+        return field
+    classes = _read_to_fit(classes_file, field.micrograph)
+    if classes.max() > max(PixelClass):
+        raise GrainlibError(f"{classes_file.name} holds {classes.max()}. Pixel classes run from 0 to 3.")
+    return replace(field, classes=classes.astype(np.uint8))
+
+
+def _as_phases(fields: list[LabelledField]) -> list[LabelledField]:
+    # Black and white masks can only mean two classes: one class and unpainted would teach nothing.
+    if all(((field.labels == 0) | (field.labels == UNPAINTED)).all() for field in fields):
+        return [replace(field, labels=field.labels // UNPAINTED) for field in fields]
+    phases = []
+    for field in fields:
+        unpainted = field.labels == UNPAINTED
+        labels = field.labels * ~unpainted
+        if labels.max() >= MOST_PHASES:
+            raise GrainlibError(
+                f"The labels of {field.name} run up to {labels.max()}. Phase labels are 0 for the matrix, "
+                f"then 1, 2 and so on up to {MOST_PHASES - 1}, and {UNPAINTED} where nothing is painted."
+            )
+        phases.append(replace(field, labels=labels, unpainted=unpainted))
+    return phases

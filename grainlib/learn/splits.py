@@ -1,0 +1,75 @@
+"""Divide labelled fields, keeping each sample's fields on one side."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from grainlib.errors import GrainlibError
+from grainlib.learn.sets import LabelledField
+
+PAPER_PERCENTAGES = (5, 10, 25, 50, 75)
+SPLITS_FILE = "splits.json"
+
+_HELD_OUT_SHARE = 0.15
+_FEWEST_TO_SPARE_A_FIELD = 5
+_STRIP_SHARE = 0.2
+
+
+def nested_splits(
+    samples: Sequence[str], percentages: Iterable[int] = PAPER_PERCENTAGES, seed: int = 0
+) -> dict[int, list[int]]:
+    """For each percentage, the indices of the fields to train on; `samples` names each field's sample.
+
+    Each split holds the smaller ones, and is the fewest whole samples that reach its share of the fields.
+    """
+    shuffled = np.random.default_rng(seed).permutation(sorted(set(samples)))
+    turn = {sample: index for index, sample in enumerate(shuffled)}
+    turns = np.array([turn[sample] for sample in samples])
+    splits = {}
+    for percentage in sorted(percentages):
+        if not 0 < percentage <= 100:
+            raise GrainlibError(f"A split must be from 1 to 100 % of the fields, not {percentage} %.")
+        last_turn = np.sort(turns)[math.ceil(len(samples) * percentage / 100) - 1]
+        splits[percentage] = np.flatnonzero(turns <= last_turn).tolist()
+    return splits
+
+
+def take_split(fields: Sequence[LabelledField], folder: Path, percentage: int) -> list[LabelledField]:
+    """The fields of one of the splits that `prepare_set` wrote in `folder`."""
+    try:
+        names = set(json.loads((folder / SPLITS_FILE).read_bytes())[str(percentage)])
+    except (FileNotFoundError, LookupError, TypeError, ValueError):
+        raise GrainlibError(f"{folder} has no {percentage} % split. `grainlib prepare` makes the splits.") from None
+    return [field for field in fields if Path(field.name).stem in names]
+
+
+def hold_out(fields: Sequence[LabelledField], seed: int = 0) -> tuple[list[LabelledField], list[LabelledField]]:
+    """The fields to train on, and those to score the model on.
+
+    Fields of one sample may overlap, so a whole sample is held out where one is small enough.
+    A set too small to spare a field gives up a strip of each instead.
+    """
+    if len(fields) < _FEWEST_TO_SPARE_A_FIELD:
+        kept, strips = zip(*map(_cut_strip, fields), strict=True)
+        return list(kept), list(strips)
+    wanted = round(_HELD_OUT_SHARE * len(fields))
+    order = np.random.default_rng(seed).permutation(len(fields)).tolist()
+    spared: set[int] = set()
+    for index in order:
+        sample = {other for other, field in enumerate(fields) if field.sample == fields[index].sample}
+        if len(spared) < wanted and len(spared | sample) <= 2 * wanted:
+            spared |= sample
+    spared = spared or set(order[:wanted])
+    kept_fields = [field for index, field in enumerate(fields) if index not in spared]
+    return kept_fields, [fields[index] for index in sorted(spared)]
+
+
+def _cut_strip(field: LabelledField) -> tuple[LabelledField, LabelledField]:
+    # The cut follows the labels, not the frame: a field may be painted on one side only.
+    known_so_far = field.known.sum(axis=0).cumsum()
+    cut = int(np.searchsorted(known_so_far, (1 - _STRIP_SHARE) * known_so_far[-1]))
+    cut = max(cut, 1)
+    return field.columns(slice(cut), field.name), field.columns(slice(cut, None), f"{field.name} (right-hand strip)")

@@ -1,0 +1,53 @@
+import cv2
+import numpy as np
+import pytest
+
+from grainlib.errors import GrainlibError
+from grainlib.learn.sets import read_set
+from grainlib.segment.grain_map import PixelClass
+from tests.learn.test_metrics import squares
+
+
+def write_set(folder, **labels):
+    for part in ("images", "labels"):
+        (folder / part).mkdir()
+    cv2.imwrite(str(folder / "images/a.png"), np.full((100, 100), 90, np.uint8))
+    for name, values in labels.items():
+        cv2.imwrite(str(folder / f"labels/{name}.png"), values.astype(np.uint16))
+    return folder
+
+
+def test_the_commands_own_output_serves_as_labels(tmp_path):
+    classes = np.where(squares() == 7, PixelClass.SECOND_PHASE, np.where(squares() == 9, 0, PixelClass.GRAIN))
+    [field] = read_set(write_set(tmp_path, a_labels=squares() * (classes == 1), a_pixels=classes), "grains")
+    np.testing.assert_array_equal(field.grains.classes, classes)
+    np.testing.assert_array_equal(field.known, squares() != 9)
+
+
+def test_255_is_unpainted_unless_the_labels_are_black_and_white(tmp_path_factory):
+    [mask] = read_set(write_set(tmp_path_factory.mktemp("mask"), a=255 * (squares() > 20)), "phases")
+    assert (mask.labels.max(), mask.known.mean()) == (1, 1)
+    [painted] = read_set(
+        write_set(tmp_path_factory.mktemp("part"), a=np.where(squares() > 2, 255, squares())), "phases"
+    )
+    assert (painted.labels.max(), painted.known.mean()) == (2, 2 / 25)
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels", "message"),
+    [
+        ("grains", {"b": squares()}, "has no labels for a"),
+        ("grains", {"a": squares()[:50]}, "100 × 50 pixels, but the image a.png is 100 × 100"),
+        ("grains", {"a": 0 * squares()}, "holds no grains"),
+        ("grains", {"a": squares() % 2}, "grainlib prepare"),
+        ("phases", {"a": squares()}, "run up to 25"),
+    ],
+)
+def test_a_faulty_set_is_refused_with_its_cause(tmp_path, kind, labels, message):
+    with pytest.raises(GrainlibError, match=message):
+        read_set(write_set(tmp_path, **labels), kind)
+
+
+def test_a_folder_of_images_is_not_a_set(tmp_path):
+    with pytest.raises(GrainlibError, match="holds images/ and labels/"):
+        read_set(tmp_path, "grains")
