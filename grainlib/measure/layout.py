@@ -1,0 +1,84 @@
+"""Where each grain of a field lies, and which grains the edge of the usable field cuts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grainlib.measure.runs import Indices, Runs, largest_by
+from grainlib.segment.grain_map import GrainMap, PixelClass
+
+NO_GRAIN = -1
+
+# A detached piece under this share of its grain's largest is a stray: it does not make a whole grain a cut one.
+_STRAY_SHARE = 0.05
+_STRAY_PX = 9
+
+
+@dataclass(frozen=True)
+class Box:
+    """Rows `top` up to `bottom` and columns `left` up to `right`, the ends not included."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The grains within `box`. Coordinates are relative to the box."""
+
+    box: Box
+    labels: NDArray[np.int32]
+    classes: NDArray[np.uint8]
+    ids: NDArray[np.int32]
+    """The grains' labels, ascending. A grain's index here is its number everywhere else."""
+    runs: Runs
+    run_class: NDArray[np.uint8]
+    run_piece: Indices
+    run_grain: Indices
+    """The number of each run's grain, or `NO_GRAIN` for other classes and for strays."""
+    run_meets_exclusion: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, grain_map: GrainMap) -> "Layout":
+        box = usable_box(grain_map.classes == PixelClass.EXCLUDED.value)
+        labels, classes = grain_map.labels[box.slices], grain_map.classes[box.slices]
+        runs = Runs.of(labels, classes)
+        run_label, run_class = runs.values(labels), runs.values(classes)
+        is_grain, is_excluded = run_label > 0, run_class == PixelClass.EXCLUDED.value
+
+        ids, numbers = np.unique(run_label[is_grain], return_inverse=True)
+        run_grain = np.full(len(run_label), NO_GRAIN)
+        run_grain[is_grain] = numbers
+
+        run_piece = runs.pieces(np.where(is_excluded, -1, run_label))
+        piece_area = np.bincount(run_piece, runs.length)[run_piece[is_grain]]
+        main_area = largest_by(numbers, piece_area, len(ids))[numbers]
+        is_stray = (piece_area < _STRAY_SHARE * main_area) & (piece_area <= _STRAY_PX)
+        run_grain[np.flatnonzero(is_grain)[is_stray]] = NO_GRAIN
+
+        first, second = runs.neighbours
+        meets_exclusion = np.zeros(len(run_label), bool)
+        meets_exclusion[first[is_excluded[second]]] = meets_exclusion[second[is_excluded[first]]] = True
+        return cls(box, labels, classes, ids, runs, run_class, run_piece, run_grain, meets_exclusion)
+
+    def area_px(self, pixel_class: PixelClass) -> int:
+        return int(self.runs.length[self.run_class == pixel_class.value].sum())
+
+    def grains_with(self, run_flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """For each grain, whether any of its runs is flagged."""
+        return np.bincount(self.run_grain[run_flags & (self.run_grain != NO_GRAIN)], minlength=len(self.ids)) > 0
+
+
+def usable_box(excluded: NDArray[np.bool_]) -> Box:
+    """The smallest box around what is not excluded, so that a data bar leaves a plain rectangle."""
+    rows, columns = np.flatnonzero(~excluded.all(axis=1)), np.flatnonzero(~excluded.all(axis=0))
+    if not rows.size:
+        return Box(0, 0, *excluded.shape)
+    return Box(int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1)

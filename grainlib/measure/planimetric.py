@@ -1,0 +1,136 @@
+"""The planimetric count over all of the usable field."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grainlib.images.calibration import Calibration
+from grainlib.measure.grain_size import UM2_PER_MM2, g_from_density
+from grainlib.measure.layout import NO_GRAIN, Layout
+from grainlib.measure.runs import Indices, largest_by, smallest_by
+from grainlib.segment.grain_map import PixelClass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Density:
+    """Grains counted over an area. What needs a scale, or a grain, is None without one."""
+
+    count: float | None = None
+    area_mm2: float | None = None
+    """The test area: only what grains cover."""
+    matrix_fraction: float | None = None
+    """The test area over itself and the second phase within the same figure."""
+    grains_per_mm2: float | None = None
+    g: float | None = None
+    g_uncorrected: float | None = None
+    """G if second phase and pores were left in the test area."""
+
+    @property
+    def multiplier_per_mm2(self) -> float | None:
+        """Jeffries' f at a magnification of 1."""
+        return 1 / self.area_mm2 if self.area_mm2 else None
+
+
+def density(count: float, grain_area_px: float, second_phase_px: float, calibration: Calibration | None) -> Density:
+    """N_A and G of `count` grains that cover `grain_area_px`."""
+    if grain_area_px <= 0:
+        return Density(count=count)
+    matrix_fraction = grain_area_px / (grain_area_px + second_phase_px)
+    area_mm2 = None if calibration is None else grain_area_px * calibration.um_per_px**2 / UM2_PER_MM2
+    if area_mm2 is None or count <= 0:
+        return Density(count=count, area_mm2=area_mm2, matrix_fraction=matrix_fraction)
+    return Density(
+        count=count,
+        area_mm2=area_mm2,
+        matrix_fraction=matrix_fraction,
+        grains_per_mm2=count / area_mm2,
+        g=g_from_density(count / area_mm2),
+        g_uncorrected=g_from_density(count / area_mm2 * matrix_fraction),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WholeFieldCount(Density):
+    inside: int
+    edge: int
+    """Grains cut by the frame, but on no corner of it, or by an exclusion."""
+    corner: int
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """What each grain adds to the whole-field count."""
+
+    weight: NDArray[np.float64]
+    is_cut: NDArray[np.bool_]
+    corners: Indices
+    """How many corners of the frame it covers."""
+
+
+def grain_shares(layout: Layout) -> Shares:
+    """A whole grain counts 1, one on the frame 1/2, and one on its corners 1/4 for each.
+
+    These are the shares of a full turn that the grain's outline makes within the field. Where an exclusion
+    cuts a grain, that share is measured, which keeps the count unbiased whatever the exclusion's shape.
+    """
+    runs, (rows, columns) = layout.runs, layout.runs.shape
+    on_frame, on_exclusion = layout.grains_with(runs.on_frame), layout.grains_with(layout.run_meets_exclusion)
+    on_corners = layout.run_grain[runs.at(np.array([0, columns - 1, (rows - 1) * columns, rows * columns - 1]))]
+    corners = np.bincount(on_corners[on_corners != NO_GRAIN], minlength=len(layout.ids))
+
+    weight = np.where(corners > 0, corners / 4, np.where(on_frame, 0.5, 1.0))
+    if on_exclusion.any():
+        weight[on_exclusion] = _turns(layout)[on_exclusion]
+    return Shares(weight, on_frame | on_exclusion, corners)
+
+
+def count_whole_field(layout: Layout, shares: Shares, calibration: Calibration | None) -> WholeFieldCount:
+    grain_area_px = layout.area_px(PixelClass.GRAIN) - _unseen_margin_px(layout)
+    found = density(float(shares.weight.sum()), grain_area_px, layout.area_px(PixelClass.SECOND_PHASE), calibration)
+    on_corner = shares.corners > 0
+    return WholeFieldCount(
+        **vars(found),
+        inside=int((~shares.is_cut).sum()),
+        edge=int((shares.is_cut & ~on_corner).sum()),
+        corner=int(on_corner.sum()),
+    )
+
+
+def _unseen_margin_px(layout: Layout) -> float:
+    """No turn can be seen within half a pixel of an exclusion, so that margin is not test area."""
+    runs, (first, second) = layout.runs, layout.runs.neighbours
+    excluded, grain = layout.run_class == PixelClass.EXCLUDED.value, layout.run_class == PixelClass.GRAIN.value
+    facing = (excluded[first] & grain[second]) | (grain[first] & excluded[second])
+    first, second = np.unique(np.sort([first[facing], second[facing]], axis=0), axis=1)
+    shared = np.minimum(runs.last_column[first], runs.last_column[second]) + 1
+    shared -= np.maximum(runs.first_column[first], runs.first_column[second])
+    return float(np.maximum(shared, 1).sum() / 2)
+
+
+def _turns(layout: Layout) -> NDArray[np.float64]:
+    """The full turns that each grain's outline makes, over the 2×2 blocks of pixels that are all usable."""
+    runs, (rows, columns) = layout.runs, layout.runs.shape
+    # An outline turns only where a run begins. Each block is named by its lower right pixel.
+    begins = runs.start[runs.first_column > 0]
+    blocks = np.unique(np.concatenate([begins, begins + columns]))
+    blocks = blocks[(blocks > columns) & (blocks < rows * columns)]
+    clockwise = np.stack([runs.at(blocks - offset) for offset in (columns + 1, columns, 0, 1)])
+    clockwise = clockwise[:, (layout.run_class[clockwise] != PixelClass.EXCLUDED.value).all(axis=0)]
+
+    grain = _with_pores_filled(layout)[clockwise]
+    before, across, after = (grain == np.roll(grain, shift, axis=0) for shift in (1, 2, 3))
+    quarter_turns = (~before & ~after).astype(int) - (before & after & ~across)
+    counted = grain != NO_GRAIN
+    return np.bincount(grain[counted], quarter_turns[counted], len(layout.ids)) / 4
+
+
+def _with_pores_filled(layout: Layout) -> Indices:
+    """Each run's grain, with whatever lies within one grain alone given to it: a pore's rim is no grain boundary."""
+    first, second = layout.runs.neighbours
+    run, neighbour = np.concatenate([first, second]), layout.run_grain[np.concatenate([second, first])]
+    is_rim = (layout.run_grain[run] == NO_GRAIN) & (neighbour != NO_GRAIN)
+    rims = layout.run_piece[run[is_rim]], neighbour[is_rim], int(layout.run_piece.max()) + 1
+    lowest, highest = smallest_by(*rims), largest_by(*rims)
+    host = np.where(lowest == highest, lowest, NO_GRAIN).astype(np.intp)
+    return np.where(layout.run_grain == NO_GRAIN, host[layout.run_piece], layout.run_grain)

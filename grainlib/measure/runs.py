@@ -1,0 +1,95 @@
+"""A label image as horizontal runs of equal pixels.
+
+One pass over the pixels makes the runs. Areas, radii and connectivity then cost time and memory in
+proportion to the length of the boundaries, which is why a 100-megapixel mosaic measures in a second or two.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """Runs in reading order. Together they cover every pixel, and none passes the end of a row."""
+
+    shape: tuple[int, int]
+    start: Indices
+    """The flat index of each run's first pixel."""
+
+    @classmethod
+    def of(cls, *images: NDArray[Any]) -> "Runs":
+        """The runs along which none of the images changes."""
+        rows, columns = images[0].shape
+        begins = np.zeros((rows, columns), bool)
+        begins[:, 0] = True
+        for image in images:
+            begins[:, 1:] |= image[:, 1:] != image[:, :-1]
+        return cls((rows, columns), np.flatnonzero(begins))
+
+    @cached_property
+    def length(self) -> Indices:
+        return np.diff(self.start, append=self.shape[0] * self.shape[1])
+
+    @cached_property
+    def row(self) -> Indices:
+        return self.start // self.shape[1]
+
+    @cached_property
+    def first_column(self) -> Indices:
+        return self.start - self.row * self.shape[1]
+
+    @cached_property
+    def last_column(self) -> Indices:
+        return self.first_column + self.length - 1
+
+    @cached_property
+    def on_frame(self) -> NDArray[np.bool_]:
+        rows, columns = self.shape
+        return np.asarray(
+            (self.row == 0) | (self.row == rows - 1) | (self.first_column == 0) | (self.last_column == columns - 1)
+        )
+
+    @cached_property
+    def neighbours(self) -> tuple[Indices, Indices]:
+        """Pairs of runs that share a pixel edge."""
+        rows, columns = self.shape
+        # Of two runs that overlap in successive rows, one starts within the other.
+        upper, lower = np.flatnonzero(self.row < rows - 1), np.flatnonzero(self.row > 0)
+        beside = np.flatnonzero(self.first_column > 0)
+        return (
+            np.concatenate([upper, lower, beside]),
+            np.concatenate([self.at(self.start[upper] + columns), self.at(self.start[lower] - columns), beside - 1]),
+        )
+
+    def at(self, flat_index: Indices) -> Indices:
+        """The runs that hold these pixels."""
+        return np.searchsorted(self.start, flat_index, side="right") - 1
+
+    def values(self, image: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(image[self.row, self.first_column])
+
+    def pieces(self, values: NDArray[Any]) -> Indices:
+        """Number the edge-connected sets of runs that have one value, and give each run its set's number."""
+        first, second = self.neighbours
+        same = values[first] == values[second]
+        graph = coo_array((np.ones(same.sum(), bool), (first[same], second[same])), shape=(len(values),) * 2)
+        return np.asarray(connected_components(graph, directed=False)[1], np.intp)
+
+
+def largest_by(group: Indices, values: NDArray[Any], groups: int) -> NDArray[np.float64]:
+    """The largest of the values in each group, and minus infinity for a group that has none."""
+    largest = np.full(groups, -np.inf)
+    np.maximum.at(largest, group, values.astype(np.float64, copy=False))
+    return largest
+
+
+def smallest_by(group: Indices, values: NDArray[Any], groups: int) -> NDArray[np.float64]:
+    return -largest_by(group, -values, groups)
