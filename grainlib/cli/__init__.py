@@ -4,15 +4,18 @@ import sys
 
 import typer
 
+from grainlib.cli.serve import serve
 from grainlib.errors import GrainlibError
 
 app = typer.Typer(
     help="ASTM grain size and phase fractions from micrographs.",
+    callback=lambda: None,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(serve)
 
 
 def main() -> None:

@@ -1,0 +1,36 @@
+"""The dashboard's pages."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from grainlib.ui.assets import STATIC_FOLDER, STATIC_URL
+
+# Each is a script in pages/, served at /NAME. The first is the home page.
+PAGES = {
+    "upload": "Upload",
+    "segment": "Segment",
+    "grain_size": "Grain size",
+    "rules": "Rules",
+    "phases": "Phases",
+    "compare": "Compare",
+    "history": "History",
+    "train": "Train",
+    "evaluate": "Evaluate",
+    "account": "Account",
+}
+
+_FRAME = f"""
+    <style>{(STATIC_FOLDER / "page.css").read_text(encoding="utf-8")}</style>
+    <script>import("{STATIC_URL}/admitted.js")</script>"""
+
+
+def show_page(pages_folder: Path) -> None:
+    """Draw the frame, and run the page that the address names."""
+    st.set_page_config(page_icon=str(STATIC_FOLDER / "icon.svg"), layout="wide")
+    st.logo(str(STATIC_FOLDER / "logo.svg"), size="medium")
+    with st.container(key="frame"):
+        st.html(_FRAME, unsafe_allow_javascript=True)
+    scripts = {pages_folder / f"{name}.py": title for name, title in PAGES.items()}
+    pages = [st.Page(script, title=title) for script, title in scripts.items() if script.exists()]
+    st.navigation(pages, position="top").run()

@@ -1,0 +1,23 @@
+"""What the web process adds to Streamlit's server."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from starlette.middleware import Middleware
+from starlette.responses import Response
+from starlette.routing import Route
+
+from grainlib.store.database import open_store
+from grainlib.ui.assets import STATIC_ROUTE
+from grainlib.ui.gate import Gate
+from grainlib.ui.viewer.tiles import TILE_ROUTE
+
+# An open tab asks /admitted now and then, and leaves for the sign-in form once the gate refuses.
+ROUTES = [STATIC_ROUTE, TILE_ROUTE, Route("/admitted", lambda _: Response(status_code=204))]
+MIDDLEWARE = [Middleware(Gate)]
+
+
+@asynccontextmanager
+async def lifespan(_: object) -> AsyncIterator[None]:
+    open_store()
+    yield

@@ -1,0 +1,99 @@
+"""Mount the viewer on a page."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from grainlib.ui.assets import STATIC_FOLDER, STATIC_URL
+from grainlib.ui.viewer.events import Inbox, ViewerEvent
+from grainlib.ui.viewer.parts import Layer, Panel, Point, Shape, Tool
+from grainlib.ui.viewer.tiles import TILE_PX, Raster, publish
+
+_mount = st.components.v2.component(
+    "grainlib_viewer",
+    css=(STATIC_FOLDER / "viewer/viewer.css").read_text(encoding="utf-8"),
+    js=f'const entry = await import(location.origin + "{STATIC_URL}/viewer/viewer.js");\nexport default entry.default;',
+)
+
+
+def show_viewer(
+    key: str,
+    picture: Raster,
+    *,
+    um_per_px: float | None = None,
+    layers: Sequence[Layer] = (),
+    shapes: Sequence[Shape] = (),
+    legend: Mapping[str, str] | None = None,
+    tools: Sequence[Tool] = (),
+    active_tool: str | None = None,
+    on_event: Callable[[ViewerEvent], object] | None = None,
+    panel: Panel | None = None,
+    focus: Point | None = None,
+    link: str | None = None,
+    height_px: int = 600,
+) -> None:
+    """Show `picture` with `layers` over it, first lowest, and `shapes` on top.
+
+    Pan, zoom, switches and the chosen tool last for as long as `key` does; a picture of another size resets the view.
+
+    Parameters
+    ----------
+    um_per_px
+        Draws a scale bar in µm. Without it, the bar is in pixels.
+    legend
+        Words and their colours, for the shapes.
+    active_tool
+        The tool to start with, and to switch to whenever this argument changes.
+    on_event
+        Called before the next rerun, once for each gesture and in order. It may change stored or session state, but
+        not draw. A `GrainlibError` that it raises is shown on the image. Several events may arrive before one rerun.
+    focus
+        Whenever it changes, the viewer zooms in on this point.
+    link
+        Viewers with the same link pan and zoom together.
+    """
+    inbox: Inbox = st.session_state.setdefault(f"{key}:inbox", Inbox())
+    picture_url = publish(picture)
+    data = {
+        "key": key,
+        "inbox": inbox.name,
+        "handled": dict(inbox.handled),
+        "problems": {"count": len(inbox.problems), "latest": inbox.problems[-1:]},
+        "picture": picture_url,
+        "height": picture.shape[0],
+        "width": picture.shape[1],
+        "tile_px": TILE_PX,
+        "um_per_px": um_per_px,
+        "layers": [{**vars(layer), "raster": publish(layer.raster)} for layer in layers],
+        "shapes": [{"kind": type(shape).__name__, **vars(shape)} for shape in shapes],
+        "legend": legend or {},
+        "tools": [asdict(tool) for tool in tools],
+        "active_tool": active_tool,
+        "panel": panel and vars(panel),
+        "focus": focus,
+        "link": link,
+        "height_px": height_px,
+    }
+    _mount(
+        key=key,
+        data=_plain(data),
+        on_batch_change=lambda: inbox.receive(st.session_state[key].get("batch"), picture_url, on_event),
+    )
+
+
+def _plain(value: Any) -> Any:
+    """Reduce to what JSON holds. Streamlit would silently send anything else as its `repr`."""
+    if isinstance(value, np.ndarray | np.generic):
+        return np.where(np.isfinite(value), value, None).tolist() if value.dtype.kind == "f" else value.tolist()  # type: ignore[call-overload]
+    if isinstance(value, Mapping):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not np.isfinite(value):
+        return None
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise TypeError(f"A viewer cannot be sent a {type(value).__name__}.")
