@@ -1,0 +1,177 @@
+"""A sample's results. One is never altered: any change to the sample leads to a new one.
+
+A change only marks its sample. The new result is made when it is first asked for, or by the worker a moment later.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from grainlib import __version__
+from grainlib.errors import GrainlibError
+from grainlib.lab.access import NotAllowedError, acting, live_accounts
+from grainlib.lab.fields import list_fields
+from grainlib.lab.numbers import FieldState, GrainMethod, inputs_of, is_measurable, measure
+from grainlib.lab.revisions import ConflictError, current_revisions
+from grainlib.lab.samples import change_sample, get_dataset, get_sample
+from grainlib.store.columns import now
+from grainlib.store.database import Store, fetch_all, insert
+from grainlib.store.derived import signature
+from grainlib.store.records import Field, Kind, Result, Revision, Role, Sample, User, Verdict
+from grainlib.store.tables import (
+    changed_samples,
+    fields,
+    result_revisions,
+    results,
+    revisions,
+    runs,
+    segmentations,
+    users,
+)
+
+
+def get_result(store: Store, result_id: int) -> Result:
+    return store.get(Result, results, result_id)
+
+
+def current_result(store: Store, sample_id: int, kind: Kind = Kind.GRAINS) -> Result | None:
+    """The result for the sample as it now stands; None until one of its fields has a segmentation of this kind."""
+    bring_up_to_date(store, sample_id)
+    return store.first(Result, _current(sample_id, kind))
+
+
+def result_fields(store: Store, result_id: int) -> list[FieldState]:
+    """The fields exactly as they were measured, in the order of the result's numbers."""
+    used = revisions.select().join(result_revisions).where(result_revisions.c.result_id == result_id)
+    measured = store.all(Revision, used.order_by(result_revisions.c.position))
+    named = fields.select().where(fields.c.id.in_(used.with_only_columns(revisions.c.field_id)))
+    by_id = {field.id: field for field in store.all(Field, named)}
+    return [(by_id[revision.field_id], revision) for revision in measured]
+
+
+def set_grain_method(store: Store, user: User, sample_id: int, method: GrainMethod) -> None:
+    """Choose the count behind the sample's headline G, from now on."""
+    if method.target_grains < 1:
+        raise GrainlibError(f"The circle's target must be at least 1 grain, not {method.target_grains}.")
+    with acting(store, user) as connection:
+        chosen = {} if method == GrainMethod() else {**asdict(method), "method": str(method.method)}
+        change_sample(connection, user, sample_id, {"grain_method": chosen})
+
+
+def approve(store: Store, user: User, result_id: int) -> Result:
+    """Sign the sample's current result. Its author may do so only in a lab that has no other approver."""
+    result = get_result(store, result_id)
+    bring_up_to_date(store, result.sample_id)
+    if all(estimate.value is None for estimate in result.estimates):
+        raise GrainlibError("This result has no number to approve.")
+    with acting(store, user, Role.APPROVER) as connection:
+        (result,) = fetch_all(connection, Result, results.select().where(results.c.id == result_id))
+        if result.approved_by:
+            raise ConflictError(f"{result.approved_by} has already approved this result.")
+        if not result.is_current or connection.scalar(_change_to(result.sample_id)):
+            raise ConflictError("The sample has changed since this result was made. Review the new result instead.")
+        others = live_accounts().where(users.c.role.in_([Role.APPROVER, Role.ADMIN]), users.c.name != user.name)
+        if result.created_by == user.name and connection.scalar(others):
+            raise NotAllowedError("You made the last change to this result, so a second person must approve it.")
+        signed = results.update().where(results.c.id == result_id)
+        connection.execute(signed.values(approved_by=user.name, approved_at=now()))
+    return get_result(store, result_id)
+
+
+def bring_up_to_date(store: Store, sample_id: int) -> None:
+    """Make the results that the sample's changes call for, in the name of whoever made the last change."""
+    while change := store.first(dict, _change_to(sample_id)):
+        sample = get_sample(store, sample_id)
+        sample_fields = list_fields(store, sample_id)
+        heads = current_revisions(store, sample_id)
+        states = [(field, heads[field.id]) for field in sample_fields if field.id in heads]
+        outdated = {}
+        for kind in Kind:
+            current, inputs_sha256 = store.first(Result, _current(sample_id, kind)), _sign(kind, sample, states)
+            if inputs_sha256 != (current.inputs_sha256 if current else None):
+                outdated[kind] = inputs_sha256 and _measure(store, kind, sample, states, inputs_sha256)
+        with store.writing() as connection:
+            # If the mark is another by now, so may the sample be: go round again.
+            if connection.execute(changed_samples.delete().where(changed_samples.c.id == change["id"])).rowcount:
+                for kind, values in outdated.items():
+                    this_kind = {"sample_id": sample_id, "kind": kind}
+                    connection.execute(
+                        results.update().filter_by(**this_kind, is_current=True).values(is_current=False)
+                    )
+                    if values:
+                        _add(connection, {**values, **this_kind, "created_by": change["created_by"]}, states)
+
+
+def settled_changes(store: Store, quiet_for: timedelta) -> list[int]:
+    """The changed samples that nobody has touched for a while."""
+    settled = sa.select(changed_samples.c.sample_id).where(changed_samples.c.created_at <= now() - quiet_for)
+    return store.scalars(settled)
+
+
+def _change_to(sample_id: int) -> sa.Select[Any]:
+    return changed_samples.select().where(changed_samples.c.sample_id == sample_id)
+
+
+def _current(sample_id: int, kind: Kind) -> sa.Select[Any]:
+    return results.select().filter_by(sample_id=sample_id, kind=kind, is_current=True)
+
+
+def _sign(kind: Kind, sample: Sample, states: Sequence[FieldState]) -> str | None:
+    """Sign what a result of this kind depends on, so that finding phases does not replace an approved G."""
+    if not any(is_measurable(kind, revision) for _, revision in states):
+        return None
+    method = sample.grain_method if kind == Kind.GRAINS else {}
+    return signature(
+        replace(sample, binned_by=None, binned_at=None, grain_method=method),
+        [
+            (field.id, inputs_of(kind, field, revision), revision.layer(kind), revision.reason)
+            for field, revision in states
+        ],
+    )
+
+
+def _measure(
+    store: Store, kind: Kind, sample: Sample, states: Sequence[FieldState], inputs_sha256: str
+) -> dict[str, Any]:
+    measured = measure(store, kind, sample, states)
+    models = _models(store, kind, states)
+    mixture = f"The fields were not all segmented alike: {', '.join(models)}. Run one model or recipe on all of them."
+    return {
+        **vars(measured),
+        "sample": sample,
+        "dataset_name": get_dataset(store, sample.dataset_id).name,
+        "models": models,
+        "generated": any(field.generated for field, _ in states),
+        "warnings": (*measured.warnings, mixture) if len(models) > 1 else measured.warnings,
+        "inputs_sha256": inputs_sha256,
+        "version": __version__,
+    }
+
+
+def _models(store: Store, kind: Kind, states: Sequence[FieldState]) -> tuple[str, ...]:
+    """One name for each different model. The same name twice is one model with other weights or settings."""
+    layers = [revision.layer(kind) for _, revision in states if revision.verdict != Verdict.REJECTED]
+    used = segmentations.c.id.in_([layer.segmentation_id for layer in layers if layer])
+    named = sa.select(runs.c.model, segmentations.c.model).select_from(segmentations.outerjoin(runs)).where(used)
+    with store.reading() as connection:
+        different = {
+            (name or model.name, model.weights_sha256, *sorted(model.parameters.items()))
+            for name, model in connection.execute(named)
+        }
+    return tuple(sorted(name for name, *_ in different))
+
+
+def _add(connection: sa.Connection, values: dict[str, Any], states: Sequence[FieldState]) -> None:
+    earlier = sa.select(sa.func.max(results.c.id)).filter_by(sample_id=values["sample_id"], kind=values["kind"])
+    replaces_id = connection.scalar(earlier.where(results.c.approved_at.is_not(None)))
+    result_id = insert(connection, results, **values, replaces_id=replaces_id, is_current=True)
+    connection.execute(
+        result_revisions.insert(),
+        [
+            {"result_id": result_id, "position": position, "revision_id": revision.id}
+            for position, (_, revision) in enumerate(states)
+        ],
+    )

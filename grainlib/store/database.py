@@ -1,0 +1,144 @@
+"""Opening a store, and reading and writing it in transactions."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from grainlib.errors import GrainlibError
+from grainlib.store.files import Files
+from grainlib.store.migrate import is_current, upgrade
+
+DATA_VARIABLE = "GRAINLIB_DATA"
+DATABASE_VARIABLE = "GRAINLIB_DATABASE_URL"
+DEFAULT_FOLDER = "grainlib-data"
+SQLITE_FILE = "grainlib.sqlite"
+
+_WAIT_FOR_WRITER_S = 60
+_POSTGRES_WRITE_LOCK = int.from_bytes(b"grainlib")
+
+Record = TypeVar("Record")
+
+
+class NotFoundError(GrainlibError):
+    """An id, perhaps from an old link, names nothing."""
+
+
+class Store:
+    """A database and a folder of files. One object serves every thread of a process.
+
+    Writers take turns, on PostgreSQL as on SQLite, so what a write transaction reads stays true until it ends.
+    Slow work, storing files included, therefore comes before the transaction.
+    """
+
+    def __init__(self, folder: Path, database_url: str | None = None) -> None:
+        self.folder = folder.resolve()
+        self.database_url = database_url
+        self.files = Files(self.folder / "files")
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.engine = _postgres(database_url) if database_url else _sqlite(self.folder / SQLITE_FILE)
+        # SQLite's own waiting is by polling, which is slow and unfair among many threads.
+        self._turn = threading.Lock()
+        with self.reading() as connection:
+            current = is_current(connection)
+        if not current:
+            with self.writing() as connection:
+                upgrade(connection)
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except sa.exc.DatabaseError as error:
+            # Subclasses other than this one are mistakes in a query, not troubles of the disk or the server.
+            if type(error) not in (sa.exc.OperationalError, sa.exc.DatabaseError):
+                raise
+            raise GrainlibError(f"The database cannot be used just now: {error.orig}. Nothing was changed.") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """One transaction, all or nothing. For a user's change, see `grainlib.lab.access.acting`."""
+        with self._turn, self.reading() as connection:
+            if self.database_url:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_WRITE_LOCK)))
+            else:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    def all(self, record: Callable[..., Record], query: sa.Executable) -> list[Record]:
+        with self.reading() as connection:
+            return fetch_all(connection, record, query)
+
+    def first(self, record: Callable[..., Record], query: sa.Executable) -> Record | None:
+        return next(iter(self.all(record, query)), None)
+
+    def get(self, record: Callable[..., Record], table: sa.Table, row_id: int) -> Record:
+        found = self.first(record, table.select().where(table.c.id == row_id)) if 0 < row_id < 2**31 else None
+        if found is None:
+            raise NotFoundError(f"There is no {table.name.removesuffix('s').replace('_', ' ')} number {row_id}.")
+        return found
+
+    def scalars(self, query: sa.Executable) -> list[Any]:
+        with self.reading() as connection:
+            return list(connection.scalars(query))
+
+
+def fetch_all(connection: sa.Connection, record: Callable[..., Record], query: sa.Executable) -> list[Record]:
+    """One record a row, its fields filled from the columns of the same names."""
+    return [record(**row._asdict()) for row in connection.execute(query)]
+
+
+def insert(connection: sa.Connection, table: sa.Table, /, **values: Any) -> int:
+    """Add a row and return its id."""
+    return int(connection.execute(table.insert().returning(table.c.id), values).scalar_one())
+
+
+def configured_folder() -> Path:
+    return Path(os.environ.get(DATA_VARIABLE) or DEFAULT_FOLDER).expanduser()
+
+
+def open_store(folder: Path | None = None) -> Store:
+    """The process's store, made or upgraded as needed.
+
+    Its folder is `folder`, else $GRAINLIB_DATA, else ./grainlib-data. Its database is the PostgreSQL that
+    $GRAINLIB_DATABASE_URL names, else a SQLite file in that folder.
+    """
+    with _opening:
+        return _shared_store((folder or configured_folder()).resolve(), os.environ.get(DATABASE_VARIABLE) or None)
+
+
+_opening = threading.Lock()
+_shared_store = cache(Store)
+
+
+def _sqlite(path: Path) -> sa.Engine:
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": _WAIT_FOR_WRITER_S, "isolation_level": None},
+        max_overflow=-1,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _postgres(url: str) -> sa.Engine:
+    if not url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
+        raise GrainlibError(f"{DATABASE_VARIABLE} must look like postgresql://USER:PASSWORD@HOST/DATABASE.")
+    return sa.create_engine(
+        sa.make_url(url).set(drivername="postgresql+psycopg"),
+        # A machine that dies in mid-write must not keep the others waiting for good.
+        connect_args={"options": f"-c idle_in_transaction_session_timeout={_WAIT_FOR_WRITER_S}s"},
+        pool_pre_ping=True,
+    )
