@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from grainlib.cli.inspect import inspect
 from grainlib.cli.serve import serve
 from grainlib.errors import GrainlibError
 
@@ -16,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve)
+app.command()(inspect)
 
 
 def main() -> None:

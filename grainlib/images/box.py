@@ -25,6 +25,11 @@ class Box:
         return self.bottom - self.top
 
     @property
+    def centre(self) -> tuple[float, float]:
+        """Row, then column."""
+        return (self.top + self.bottom) / 2, (self.left + self.right) / 2
+
+    @property
     def slices(self) -> tuple[slice, slice]:
         return slice(max(self.top, 0), max(self.bottom, 0)), slice(max(self.left, 0), max(self.right, 0))
 
@@ -35,7 +40,9 @@ class Box:
         return around([self, other]) == self
 
     def overlaps(self, other: "Box") -> bool:
-        return self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
+        return (
+            self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
+        )
 
     def moved(self, columns: int, rows: int) -> "Box":
         return Box(self.left + columns, self.top + rows, self.right + columns, self.bottom + rows)

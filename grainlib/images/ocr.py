@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from grainlib.images.box import Box
 
 _LONGEST_SIDE_PX = 1600
-_SMALL_PRINT_SIDE_PX = 1000
+_SMALL_PRINT_ROWS = 100
 _one_reader = threading.Lock()
 
 
@@ -26,9 +26,7 @@ class TextLine:
 
 def read_lines(pixels: NDArray[np.uint8], region: Box) -> list[TextLine]:
     """The level lines of text in `region`, placed in the whole image's coordinates."""
-    longest = max(region.width, region.height)
-    zoom = min(_LONGEST_SIDE_PX / longest, max(_SMALL_PRINT_SIDE_PX / longest, 1), 640 / region.height**0.5 / 20, 2)
-    zoom = max(zoom, min(1, _LONGEST_SIDE_PX / longest))
+    zoom = min(_LONGEST_SIDE_PX / max(region.width, region.height), 2 if region.height < _SMALL_PRINT_ROWS else 1)
     crop = _resized(pixels[region.slices], zoom)
     # The detector wants whole blocks of 32 px, and misses words that touch the edge.
     crop = cv2.copyMakeBorder(crop, 16, 16 + -len(crop) % 32, 16, 16 + -crop.shape[1] % 32, cv2.BORDER_REPLICATE)

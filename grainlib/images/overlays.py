@@ -1,11 +1,22 @@
 """Find the data bars and scale bars that are burned into a micrograph. Quick: it looks for lettering, and reads none."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from grainlib.images.box import Box, around
 from grainlib.images.lettering import find_lettering
-from grainlib.images.strokes import INK_TOLERANCE, Stroke, find_strokes, median_colour, near, run_around, stands_out
+from grainlib.images.strokes import (
+    INK_TOLERANCE,
+    Stroke,
+    find_strokes,
+    is_ruled,
+    median_colour,
+    near,
+    run_around,
+    stands_out,
+)
 
 _SMALLEST_IMAGE_PX = 64
 _EDGE_SHARE, _EDGE_MOST_ROWS = 0.3, 1500
@@ -19,14 +30,14 @@ def find_overlays(pixels: NDArray[np.uint8]) -> tuple[Box, ...]:
     height, width = pixels.shape[:2]
     if min(height, width) < _SMALLEST_IMAGE_PX:
         return ()
-    edge_rows = min(int(_EDGE_SHARE * height), _EDGE_MOST_ROWS)
-    below = _strip_rows(pixels[-edge_rows:])
-    above = _strip_rows(np.ascontiguousarray(pixels[:edge_rows][::-1]), upside_down=True)
+    lower, upper = edge_regions((height, width))
+    below = _strip_rows(pixels[lower.slices])
+    above = _strip_rows(np.ascontiguousarray(pixels[upper.slices][::-1]), upside_down=True)
     strips = [box for box in (Box(0, height - below, width, height), Box(0, 0, width, above)) if box.height]
 
     found: list[Box] = []
     shortest_px = int(np.clip(width / 50, 16, 60))
-    for region in (Box(0, height - edge_rows, width, height - below), Box(0, above, width, edge_rows)):
+    for region in (replace(lower, bottom=height - below), replace(upper, top=above)):
         for stroke in find_strokes(pixels, region, shortest_px, ink_only=True) if region.height > 4 else []:
             if not any(box.covers(stroke.box) for box in strips + found):
                 box = panel_of(pixels, stroke) or _labelled_bar(pixels, stroke)
@@ -34,11 +45,18 @@ def find_overlays(pixels: NDArray[np.uint8]) -> tuple[Box, ...]:
     return (*strips, *_merged(found))
 
 
+def edge_regions(shape: tuple[int, int]) -> tuple[Box, Box]:
+    """Where bars are looked for: along the bottom, and along the top."""
+    height, width = shape
+    rows = min(int(_EDGE_SHARE * height), _EDGE_MOST_ROWS)
+    return Box(0, height - rows, width, height), Box(0, 0, width, rows)
+
+
 def panel_of(pixels: NDArray[np.uint8], margin: Stroke) -> Box | None:
     """The lettered rectangle whose blank top or bottom is `margin`."""
     reach = min(margin.box.width, len(pixels) // 4)
     column = margin.box.grown(0, reach, pixels.shape)
-    blank = near(pixels[column.slices], margin.colour, margin.tolerance)
+    blank = margin.matches(pixels[column.slices])
     share = blank.mean(axis=1)
     sides = blank[:, 1:3].any(axis=1) & blank[:, -3:-1].any(axis=1)
     top, bottom = run_around(sides | (share >= 0.6), margin.box.top - column.top)
@@ -91,10 +109,10 @@ def _strip_rows(edge: NDArray[np.uint8], *, upside_down: bool = False) -> int:
 
 def _labelled_bar(pixels: NDArray[np.uint8], bar: Stroke) -> Box | None:
     """A bar that is drawn straight onto the specimen, with its ticks and its label."""
-    if not stands_out(pixels, bar):
+    if not (stands_out(pixels, bar) and is_ruled(pixels, bar)):
         return None
-    reach = max(len(pixels) // 10, 40)
-    region = bar.box.grown(4 * reach, reach, pixels.shape)
+    reach = max(min(len(pixels) // 10, bar.box.width), 40)
+    region = bar.box.grown(3 * reach, reach, pixels.shape)
     for colour in (bar.colour, np.full_like(bar.colour, 255), np.zeros_like(bar.colour)):
         for tolerance in (INK_TOLERANCE / 2, 1.5 * INK_TOLERANCE):
             for line in find_lettering(near(pixels[region.slices], colour, tolerance), region):

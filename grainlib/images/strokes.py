@@ -24,14 +24,20 @@ class Stroke:
 
     box: Box
     colour: Colour
-    tolerance: float
-    """How far from `colour` a pixel may be and still belong to it."""
+    darkest: Colour
+    lightest: Colour
+
+    def matches(self, pixels: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        return _between(pixels, self.darkest, self.lightest)
 
 
-def near(pixels: NDArray[Any], colour: Colour, tolerance: float) -> NDArray[np.bool_]:
-    if pixels.size == 0:
-        return np.zeros(pixels.shape[:2], bool)
-    return np.asarray(cv2.inRange(pixels, tuple(colour - tolerance), tuple(colour + tolerance)) > 0)
+def near(pixels: NDArray[np.uint8], colour: Colour, tolerance: float) -> NDArray[np.bool_]:
+    return _between(pixels, colour - tolerance, colour + tolerance)
+
+
+def is_ink(darkest: NDArray[Any], lightest: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether colours with these extreme channels are white, black or vivid."""
+    return np.asarray((darkest >= 240) | (lightest <= 20) | (lightest - darkest >= 150))
 
 
 def median_colour(pixels: NDArray[Any]) -> Colour:
@@ -47,8 +53,8 @@ def run_around(flags: NDArray[np.bool_], index: int) -> tuple[int, int]:
 def find_strokes(pixels: NDArray[np.uint8], region: Box, shortest_px: int, *, ink_only: bool) -> list[Stroke]:
     """The longest strokes that have an edge in `region`. `ink_only` keeps to white, black and vivid colours."""
     seeds = _flat_rows_on_edges(pixels[region.slices], shortest_px, ink_only)
-    steps = np.diff(np.flatnonzero(seeds), prepend=-2, append=-2) != 1
     positions = np.flatnonzero(seeds)
+    steps = np.diff(positions, prepend=-2, append=-2) != 1
     starts, ends = positions[steps[:-1]], positions[steps[1:]]
     strokes: list[Stroke] = []
     for run in np.argsort(starts - ends, kind="stable")[:_MOST_SEEDS]:
@@ -65,8 +71,19 @@ def stands_out(pixels: NDArray[np.uint8], stroke: Stroke) -> bool:
     """Whether it is a line of its own, with other colours along most of both sides."""
     box = stroke.box
     sides = [pixels[row : row + 1, box.left : box.right] for row in (box.top - 2, box.bottom + 1) if row >= 0]
-    shares = [near(side, stroke.colour, stroke.tolerance).mean() for side in sides if side.size]
+    shares = [stroke.matches(side).mean() for side in sides if side.size]
     return box.width >= 3 * box.height and max(shares, default=1) < 0.5
+
+
+def is_ruled(pixels: NDArray[np.uint8], stroke: Stroke) -> bool:
+    """Whether it is as even, and its sides as straight, as only a drawn line is."""
+    box = stroke.box
+    inked = stroke.matches(pixels[box.grown(0, 3, pixels.shape).slices]).mean(axis=1)
+    beside = inked[inked < 0.88]
+    middle = pixels[(box.top + box.bottom) // 2, box.left : box.right].astype(np.int16)
+    unevenness = np.abs(middle - np.median(middle, axis=0)).mean()
+    # One row on each side may be half ink, where the image has been resized.
+    return bool(unevenness <= 10 and beside.size and np.sort(beside)[:-2].max(initial=0) < 0.45)
 
 
 def _flat_rows_on_edges(pixels: NDArray[np.uint8], length_px: int, ink_only: bool) -> NDArray[np.bool_]:
@@ -88,30 +105,41 @@ def _flat_rows_on_edges(pixels: NDArray[np.uint8], length_px: int, ink_only: boo
         on_edge[2:] |= step
         on_edge[:-2] |= step
     if ink_only:
-        flat &= (darkest >= 235) | (lightest <= 24) | (lightest - darkest >= 140)
+        flat &= is_ink(darkest, lightest)
     flat[:, -1] = False  # Keeps one row's run from continuing into the next.
     return flat & on_edge
+
+
+def _between(pixels: NDArray[np.uint8], darkest: Colour, lightest: Colour) -> NDArray[np.bool_]:
+    if pixels.size == 0:
+        return np.zeros(pixels.shape[:2], bool)
+    return np.asarray(cv2.inRange(pixels, darkest, lightest) > 0)
 
 
 def _grow(pixels: NDArray[np.uint8], row: int, column: int, seed_px: int) -> Stroke:
     """Spread from one pixel to the ends of its colour."""
     columns = slice(max(column - seed_px // 2, 0), column + seed_px // 2 + 1)
     colour = median_colour(pixels[row : row + 1, columns])
-    around = pixels[max(row - 2, 0) : row + 3, columns].mean(axis=1)
-    tolerance = float(np.clip(np.abs(around - colour).max() / 2, 12, INK_TOLERANCE))
+    contrasts = colour - pixels[max(row - 2, 0) : row + 3, columns].mean(axis=1).reshape(-1, len(colour))
+    contrast = contrasts[np.abs(contrasts).max(axis=1).argmax()]
+    tolerance = np.clip(np.abs(contrast).max() / 2, 12, INK_TOLERANCE)
+    # Ink that is further still from the background belongs too: a thin line is paler than its ticks.
+    darkest = np.where(contrast < -tolerance, 0, colour - tolerance)
+    lightest = np.where(contrast > tolerance, 255, colour + tolerance)
 
-    left, right = run_around(near(pixels[row : row + 1], colour, tolerance)[0], column)
-    if right <= left:
-        return Stroke(Box(column, row, column, row), colour, tolerance)
+    def matches(part: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        return _between(np.ascontiguousarray(part), darkest, lightest)
+
+    left, right = run_around(matches(pixels[row : row + 1])[0], column)
+    if right - left < seed_px:
+        return Stroke(Box(left, row, right, row + 1), colour, darkest, lightest)
     first = max(row - (right - left) // 2, 0)
-    sparse_columns = slice(left, right, max((right - left) // 64, 1))
-    filled = near(np.ascontiguousarray(pixels[first : 2 * row - first + 9, sparse_columns]), colour, tolerance)
-    top, bottom = run_around(filled.mean(axis=1) >= 0.88, row - first)
-    top, bottom = first + top, first + bottom
+    filled = matches(pixels[first : 2 * row - first + 9, left : right : max((right - left) // 64, 1)])
+    top, bottom = (first + end for end in run_around(filled.mean(axis=1) >= 0.88, row - first))
 
-    # A dark particle that touches the end of a dark bar lengthens only some of its rows.
-    rows = near(pixels[top:bottom], colour, tolerance)[:: max((bottom - top) // 8, 1)]
-    lefts, rights = np.transpose([run_around(flags, column) for flags in rows if flags[column]] or [(left, right)])
     if bottom - top >= 3:
-        left, right = int(np.median(lefts)), int(np.median(rights))
-    return Stroke(Box(left, top, right, bottom), colour, tolerance)
+        # A dark particle that touches the end of a dark bar lengthens only some of its rows.
+        rows = matches(pixels[top : bottom : max((bottom - top) // 8, 1)])
+        ends = [run_around(flags, column) for flags in rows if flags[column]]
+        left, right = (int(end) for end in np.median(ends or [(left, right)], axis=0))
+    return Stroke(Box(left, top, right, bottom), colour, darkest, lightest)
