@@ -25,3 +25,8 @@ SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a
 def translucent(colour: str, opacity: float) -> str:
     """`#rrggbb` as `#rrggbbaa`."""
     return f"{colour}{round(255 * opacity):02x}"
+
+
+def phase_colour(class_index: int) -> str:
+    """For a class of a `PhaseMap`. The matrix, 0, is grey in charts and left bare in overlays."""
+    return SERIES[-1] if class_index == 0 else SERIES[class_index % (len(SERIES) - 1)]
