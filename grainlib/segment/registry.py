@@ -45,7 +45,7 @@ class ModelChoice:
 
 MODELS = {
     "grainnet": ModelChoice(
-        "grainlib.segment.grainnet:load",
+        "grainlib.segment.grainnet.model:load",
         "The default. Needs no settings, download or GPU, and says where it is unsure.",
         0.25,
     ),
@@ -53,6 +53,18 @@ MODELS = {
         "grainlib.segment.watershed:load",
         "Classical image processing, for clean dark boundaries. Tends to split grains.",
         0.3,
+    ),
+    "sam": ModelChoice(
+        "grainlib.segment.sam.model:load_sam",
+        "Segment Anything, prompted on a grid. Made for photographs: it misses faint grains.",
+        3.0,
+        "Downloads facebook/sam-vit-base (375 MB, Apache-2.0) on first use.",
+    ),
+    "matsam": ModelChoice(
+        "grainlib.segment.sam.model:load_matsam",
+        "Segment Anything, prompted at the middle of each likely grain, as MatSAM does.",
+        3.0,
+        "Downloads facebook/sam-vit-base (375 MB, Apache-2.0) on first use.",
     ),
 }
 
