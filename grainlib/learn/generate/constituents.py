@@ -5,6 +5,7 @@ import numpy as np
 
 from grainlib.learn.generate.canvas import Canvas, Field, blurred
 from grainlib.learn.generate.cells import grow_grains
+from grainlib.learn.generate.etch import draw_lines
 from grainlib.learn.generate.marks import discs
 from grainlib.learn.generate.texture import stripes
 from grainlib.segment.grain_map import PixelClass
@@ -13,7 +14,7 @@ from grainlib.segment.grain_map import PixelClass
 def add_pores(canvas: Canvas) -> None:
     """Round or ragged, and nearly black."""
     radius = canvas.log_between(0.17, 0.7)
-    count = canvas.count(canvas.log_between(0.01, 0.15) / (np.pi * radius**2))
+    count = canvas.count(canvas.log_between(0.01, 0.2) / (np.pi * radius**2))
     radii_px = canvas.grain_px * canvas.rng.lognormal(np.log(radius), 0.35, count).clip(0.14)
     softness = blurred(discs(canvas, canvas.places(count), radii_px), 0.3 * radius * canvas.grain_px)
     pores = softness * (1 + canvas.between(0, 0.4) * canvas.rough_noise(0.6 * radius)) > 0.45
@@ -26,7 +27,10 @@ def add_pores(canvas: Canvas) -> None:
 def add_pearlite(canvas: Canvas) -> None:
     """Dark lamellar colonies, which take the place of some grains or fill the corners between them."""
     share = canvas.log_between(0.05, 0.7)
-    if canvas.chance(0.6):
+    if canvas.chance(0.25):  # So much that the ferrite is only a network around it.
+        walls = draw_lines(canvas, grow_grains(canvas, 2.5 * canvas.grain_px), 0.55 * canvas.grain_px, 0.35)
+        pearlite = walls + 0.25 * canvas.noise(0.7) < 0.5
+    elif canvas.chance(0.6):
         rank = canvas.rng.random(int(canvas.labels.max()) + 1)
         pearlite = canvas.per_region(canvas.labels, rank) < share
     else:
@@ -34,9 +38,9 @@ def add_pearlite(canvas: Canvas) -> None:
     if canvas.chance(0.6):
         pearlite = blurred(pearlite, 0.1 * canvas.grain_px) + 0.12 * canvas.rough_noise(0.25).clip(-3, 3) > 0.5
     colonies = grow_grains(canvas, canvas.grain_px * canvas.between(0.6, 1.2))
-    lamellae = stripes(canvas, colonies, canvas.log_between(0.04, 0.13))
+    lamellae = stripes(canvas, colonies, canvas.log_between(0.04, 0.17))
     lamellae *= canvas.per_region(colonies, canvas.rng.uniform(0.1, 1, 251) * canvas.between(0.15, 0.6))
-    tones = canvas.per_region(colonies, canvas.rng.lognormal(np.log(canvas.between(0.18, 0.5)), 0.2, 251))
+    tones = canvas.per_region(colonies, canvas.rng.lognormal(np.log(canvas.between(0.18, 0.55)), 0.25, 251))
     shade = (tones * np.exp(lamellae + 0.15 * canvas.rough_noise(0.1))).clip(0, 1)
     canvas.cover(pearlite, np.exp(canvas.rng.normal(0, 0.06, 3)).astype(np.float32), shade, PixelClass.SECOND_PHASE)
 
@@ -45,7 +49,7 @@ def add_particles(canvas: Canvas) -> None:
     """Small grains of a much brighter phase."""
     areas = np.bincount(canvas.labels.ravel())
     chosen = (areas < canvas.grain_px**2 * canvas.between(0.3, 0.7)) & (canvas.rng.random(len(areas)) < 0.7)
-    brightness = canvas.between(1.6, 2.3) * float(canvas.colour[::8, ::8].mean())
+    brightness = canvas.between(1.5, 2.2) * float(canvas.colour[::8, ::8].mean())
     canvas.cover(chosen[canvas.labels], brightness, canvas.shade, PixelClass.SECOND_PHASE)
 
 

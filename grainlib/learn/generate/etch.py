@@ -17,7 +17,10 @@ def tone_grains(canvas: Canvas, style: Style, domains: Field) -> None:
         hues = rng.normal(0, canvas.log_between(0.04, 0.3), (rng.integers(1, 4), 3))
         log_colours = log_colours + rng.uniform(-1.5, 1.5, (_TABLE, len(hues))) @ hues
     twins_show = style.line_depth[1] == 0 or canvas.chance(0.75)
-    canvas.colour = canvas.per_region(domains if twins_show else canvas.labels, np.exp(log_colours))
+    colours = np.exp(log_colours)
+    if contrast > 0.3 and canvas.chance(0.4):  # The black level is set so low that some grains are quite black.
+        colours = (colours - np.quantile(colours, canvas.between(0.05, 0.3))).clip(0.02)
+    canvas.colour = canvas.per_region(domains if twins_show else canvas.labels, colours)
 
 
 def etch_lines(canvas: Canvas, style: Style, domains: Field) -> None:

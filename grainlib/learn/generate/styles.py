@@ -47,7 +47,7 @@ TRAINING_STYLES = {
     "contrast": Style(line_depth=(0, 0), contrast=(0.1, 0.6), twinned=0.5, pores=0.05, lath_filled=0.1),
     "tinted": Style(line_depth=(-0.2, 0.4), contrast=(0.05, 0.35), tinted=1, twinned=0.3, ragged=0.4),
     "grooved": Style(line_depth=(0.6, 1), line_width=(0.08, 0.24), relief=0.5, twinned=0.25, broken=0.15, dotted=0.2),
-    "electron": Style(line_depth=(-1.3, 0.9), contrast=(0, 0.2), tinted=0, halo=0.6, relief=0.4, particles=0.3),
+    "electron": Style(line_depth=(-1.3, 0.9), contrast=(0, 0.2), tinted=0, halo=0.6, relief=0.4, particles=0.4),
     "pearlitic": Style(contrast=(0, 0.04), tinted=0, twinned=0, textured=0.15, lath_filled=0, pearlite=0.75, pores=0.5),
     "unetched": Style(line_depth=(0, 0), contrast=(0, 0), tinted=0, textured=0, lath_filled=0, pores=0.5),
     "no-grains": Style(grains=False),

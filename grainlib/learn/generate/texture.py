@@ -5,6 +5,7 @@ import numpy as np
 
 from grainlib.learn.generate.canvas import Canvas, Field, blurred
 from grainlib.learn.generate.cells import grow_grains
+from grainlib.learn.generate.marks import discs
 
 
 def add_inner_texture(canvas: Canvas, domains: Field, strength: float) -> None:
@@ -54,8 +55,8 @@ def add_laths(canvas: Canvas) -> None:
 
 
 def fill_without_grains(canvas: Canvas) -> None:
-    """Laths, lamellae, dendrite-like mazes or mere noise."""
-    kind = canvas.rng.choice(["laths", "lamellae", "maze", "noise"], p=[0.45, 0.15, 0.15, 0.25])
+    """Laths, lamellae, dendrite-like mazes, crowded particles or mere noise."""
+    kind = canvas.rng.choice(["laths", "lamellae", "maze", "dispersion", "noise"], p=[0.45, 0.12, 0.12, 0.15, 0.16])
     if kind == "laths":
         picture = 1.7 * needles(canvas, canvas.log_between(0.2, 2), canvas.between(1, 2.5))
         if canvas.chance(0.4):  # Outlined by the etch.
@@ -66,6 +67,11 @@ def fill_without_grains(canvas: Canvas) -> None:
         picture = np.tanh(canvas.between(1, 3) * stripes(canvas, colonies, canvas.log_between(0.1, 0.4)))
     elif kind == "maze":
         picture = np.tanh(canvas.log_between(1, 6) * canvas.rough_noise(canvas.log_between(0.06, 0.4)))
+    elif kind == "dispersion":
+        radius = canvas.log_between(0.04, 0.25)
+        count = canvas.count(canvas.between(0.1, 0.5) / (np.pi * radius**2))
+        radii_px = canvas.grain_px * canvas.rng.lognormal(np.log(radius), 0.35, count)
+        picture = discs(canvas, canvas.places(count), radii_px) * (-4 if canvas.chance(0.8) else 2)
     else:
         picture = canvas.rough_noise(canvas.log_between(0.02, 0.5))
     canvas.shade *= np.exp(canvas.log_between(0.06, 0.6) * blurred(picture, canvas.between(0.3, 1)))

@@ -1,0 +1,71 @@
+"""Train `grainnet`, from nothing or from an earlier model."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from grainlib.learn.grain_examples import UNKNOWN, GeneratedScenes, Scene, crop
+from grainlib.learn.loop import Budget, LossCurve, fast_optimisers, fit
+from grainlib.learn.sets import LabelledField
+from grainlib.progress import Progress, silent
+from grainlib.segment.device import best_device
+from grainlib.segment.grainnet import planes
+from grainlib.segment.network import UNet, load_network, save_network
+
+BATCH_SIZE = 8
+
+
+def train_grainnet(
+    fields: Sequence[LabelledField],
+    out: Path,
+    budget: Budget,
+    parent: Path | None = None,
+    checkpoint: Path | None = None,
+    progress: Progress = silent,
+    on_loss: Callable[[LossCurve], None] | None = None,
+) -> LossCurve:
+    """Learn from `fields` and write the weights to `out`.
+
+    Generated micrographs are always mixed in. They make a new network general, and keep a fine-tuned one so.
+    """
+    if parent:
+        network, rate, real_share = load_network(parent, planes.KIND)[0], 3e-4, 0.5
+    else:
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            network, rate, real_share = UNet(planes.INPUTS, planes.OUTPUTS), 3e-3, 0.28
+    scenes = [Scene.from_field(field.micrograph.rgb, field.grains) for field in fields]
+    # Between equal shares and shares by grains shown, so that neither many small crops nor one mosaic takes over.
+    shares = np.sqrt([len(np.unique(scene.labels)) for scene in scenes])
+    generated = GeneratedScenes()
+
+    def draw(rng: np.random.Generator) -> Scene:
+        if scenes and rng.random() < real_share:
+            return scenes[rng.choice(len(scenes), p=shares / shares.sum())]
+        return generated.draw(rng)
+
+    def batch_loss(rng: np.random.Generator) -> Tensor:
+        crops = [crop(draw(rng), rng) for _ in range(BATCH_SIZE)]
+        inputs, *truth = (torch.from_numpy(np.stack(part)).to(best_device()) for part in zip(*crops, strict=True))
+        return _loss(network(inputs.permute(0, 3, 1, 2)).float(), *truth)
+
+    optimisers = fast_optimisers(network, rate)
+    curve = fit(network, optimisers, batch_loss, budget, checkpoint=checkpoint, progress=progress, on_loss=on_loss)
+    save_network(network, out, planes.KIND, {"steps": curve[-1][0]})
+    return curve
+
+
+def _loss(outputs: Tensor, boundary_planes: Tensor, classes: Tensor, weights: Tensor) -> Tensor:
+    boundary_logits, class_logits = outputs.split([planes.CLASSES.start, outputs.shape[1] - planes.CLASSES.start], 1)
+    boundary_loss = functional.binary_cross_entropy_with_logits(boundary_logits, boundary_planes, weights[:, None])
+    # Classes cover areas, so a sparse lattice of pixels teaches them as well as all would. It takes in every
+    # position within the network's 2×2 output blocks.
+    lattice = np.s_[..., ::3, ::3]
+    class_losses = functional.cross_entropy(
+        class_logits[lattice], classes[lattice].long(), ignore_index=UNKNOWN, reduction="none"
+    )
+    return 3 * boundary_loss + 0.5 * class_losses.mean()

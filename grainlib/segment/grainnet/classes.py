@@ -1,0 +1,37 @@
+"""Which pixels are not grains, and why."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from grainlib.segment.grain_map import PixelClass
+from grainlib.segment.grainnet.evidence import Evidence
+from grainlib.segment.grainnet.planes import WORKING_GRAIN_PX
+
+_GRAIN_PX = WORKING_GRAIN_PX / 2  # The class planes are at half size.
+
+
+def classify(evidence: Evidence) -> NDArray[np.uint8]:
+    """A `PixelClass` for each pixel at the working size. A patch leaves the grains only on good evidence."""
+    chances = evidence.classes
+    classes = np.full(chances.shape[1:], PixelClass.GRAIN, np.uint8)
+    # Whether there are grains at all is a question about a neighbourhood.
+    no_grains = cv2.blur(chances[PixelClass.UNASSIGNED], (int(2 * _GRAIN_PX) | 1,) * 2)
+    classes[_patches(no_grains, least_grains=6, least_chance=0.7)] = PixelClass.UNASSIGNED
+    classes[_patches(chances[PixelClass.SECOND_PHASE], least_grains=0.04, least_chance=0.72)] = PixelClass.SECOND_PHASE
+    classes[_patches(chances[PixelClass.EXCLUDED], least_grains=1.5, least_chance=0.8)] = PixelClass.EXCLUDED
+    # Specks in a mount are mount: an island in what is excluded is specimen only if it is large.
+    islands = _patches(255 * (classes != PixelClass.EXCLUDED).view(np.uint8), least_grains=12, least_chance=0)
+    if islands.any():
+        classes[~islands] = PixelClass.EXCLUDED
+    return np.asarray(cv2.resize(classes, evidence.line.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
+
+
+def _patches(chance: NDArray[np.generic], least_grains: float, least_chance: float) -> NDArray[np.bool_]:
+    """Where `chance` is over a half, in patches that are large enough and, on average, likely enough."""
+    likely = np.asarray(chance, np.uint8) > 127
+    count, patches = cv2.connectedComponents(likely.view(np.uint8))
+    areas = np.bincount(patches[likely], minlength=count)
+    sums = np.bincount(patches[likely], chance[likely], minlength=count) / 255
+    kept: NDArray[np.bool_] = (areas >= least_grains * _GRAIN_PX**2) & (sums >= least_chance * areas)
+    return kept[patches]
