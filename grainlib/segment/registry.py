@@ -31,6 +31,18 @@ class GrainModel(Protocol):
 
 
 @dataclass(frozen=True)
+class Setting:
+    """A parameter of a model's loader that the dashboard offers. It is a whole number if its default is."""
+
+    name: str
+    label: str
+    default: float
+    low: float
+    high: float
+    help: str = ""
+
+
+@dataclass(frozen=True)
 class ModelChoice:
     """A model as it is offered to users."""
 
@@ -41,6 +53,7 @@ class ModelChoice:
     """On two cores, for the estimate that is shown before a run."""
     notice: str = ""
     """What to read before the weights are downloaded."""
+    settings: tuple[Setting, ...] = ()
 
 
 MODELS = {
