@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from grainlib.cli.grains import grains, measure
 from grainlib.cli.inspect import inspect
 from grainlib.cli.serve import serve
 from grainlib.errors import GrainlibError
@@ -17,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve)
+app.command()(grains)
+app.command()(measure)
 app.command()(inspect)
 
 

@@ -11,10 +11,9 @@ from grainlib.errors import GrainlibError
 from grainlib.images.calibration import Calibration
 from grainlib.measure.grains import GrainTable
 from grainlib.measure.layout import Layout
+from grainlib.measure.methods import DEFAULT_TARGET_GRAINS as DEFAULT_TARGET_GRAINS
 from grainlib.measure.planimetric import Density, density
 from grainlib.segment.grain_map import PixelClass
-
-DEFAULT_TARGET_GRAINS = 60
 
 # The circle leaves the middle of the field only for this many times the radius that exclusions allow it there.
 _ROOM_WORTH_MOVING_FOR = 1.25

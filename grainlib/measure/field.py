@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 from grainlib.errors import GrainlibError
+from grainlib.images.box import Box
 from grainlib.images.calibration import Calibration
 from grainlib.measure.circle import (
-    DEFAULT_TARGET_GRAINS,
     CircleCount,
     CircleSweep,
     count_fixed_circle,
@@ -18,8 +18,9 @@ from grainlib.measure.distribution import Duplex, LargestGrain, find_duplex, fin
 from grainlib.measure.grain_size import format_g
 from grainlib.measure.grains import GrainTable, tabulate_grains
 from grainlib.measure.intercepts import Anisotropy, InterceptCount, count_abrams, count_heyn, count_hilliard
-from grainlib.measure.layout import Box, Layout
+from grainlib.measure.layout import Layout
 from grainlib.measure.manual import Clicks, count_clicks
+from grainlib.measure.methods import DEFAULT_TARGET_GRAINS
 from grainlib.measure.planimetric import Shares, WholeFieldCount, count_whole_field, grain_shares
 from grainlib.segment.grain_map import GrainMap, PixelClass
 
@@ -78,6 +79,9 @@ class FieldMeasurement:
     def usable_calibration(self) -> Calibration | None:
         """The scale that the model's grains may be sized by."""
         return None if self.is_refused else self.calibration
+
+    def with_flag(self, reason: str) -> "FieldMeasurement":
+        return replace(self, flags=(*self.flags, reason), warnings=(reason, *self.warnings))
 
     def circle_for(self, target_grains: int) -> CircleCount:
         return self.sweep.count(target_grains, self.usable_calibration)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from grainlib.images.box import Box
 from grainlib.measure.runs import Indices, Runs, largest_by
 from grainlib.segment.grain_map import GrainMap, PixelClass
 
@@ -13,20 +14,6 @@ NO_GRAIN = -1
 # A detached piece under this share of its grain's largest is a stray: it does not make a whole grain a cut one.
 _STRAY_SHARE = 0.05
 _STRAY_PX = 9
-
-
-@dataclass(frozen=True)
-class Box:
-    """Rows `top` up to `bottom` and columns `left` up to `right`, the ends not included."""
-
-    top: int
-    left: int
-    bottom: int
-    right: int
-
-    @property
-    def slices(self) -> tuple[slice, slice]:
-        return slice(self.top, self.bottom), slice(self.left, self.right)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,5 +67,5 @@ def usable_box(excluded: NDArray[np.bool_]) -> Box:
     """The smallest box around what is not excluded, so that a data bar leaves a plain rectangle."""
     rows, columns = np.flatnonzero(~excluded.all(axis=1)), np.flatnonzero(~excluded.all(axis=0))
     if not rows.size:
-        return Box(0, 0, *excluded.shape)
-    return Box(int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1)
+        return Box(0, 0, excluded.shape[1], excluded.shape[0])
+    return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)

@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+DEFAULT_TARGET_GRAINS = 60
+"""Whole grains in the Jeffries circle: ten more than the standard's least."""
+
 
 class Method(StrEnum):
     """Each value is also the name of that count in a `FieldMeasurement`."""

@@ -91,3 +91,15 @@ def load_model(
     module, function = MODELS[name].loader.split(":")
     model: GrainModel = getattr(import_module(module), function)(weights, progress, **parameters)
     return model
+
+
+def model_for(name_or_file: str) -> tuple[str, Path | None]:
+    """The model and weights that a command's `--model` means. A file given alone holds a grainnet."""
+    if name_or_file in MODELS:
+        return name_or_file, None
+    if name_or_file.lower().endswith(".safetensors"):
+        return "grainnet", Path(name_or_file)
+    raise GrainlibError(
+        f"{name_or_file!r} is neither a model ({', '.join(MODELS)}) nor a .safetensors file. "
+        "For another model's weights, name the model and add --weights FILE."
+    )
