@@ -11,11 +11,12 @@ and the one under way is done again. So ask for the same steps in the same order
 repeat. A `GrainlibError` fails the job with its message.
 """
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
@@ -26,7 +27,9 @@ from grainlib.store.records import UNFINISHED, Job
 from grainlib.store.tables import job_attempts, jobs
 
 MAX_ATTEMPTS = 3
+_OUTSIDE_STEPS = ""
 _PROGRESS_INTERVAL_S = 0.2
+_REAL_PROGRESS = 0.01
 
 Output = TypeVar("Output")
 
@@ -60,16 +63,33 @@ class JobContext:
         return folder
 
     def step(self, name: str, work: Callable[[], Output]) -> Output:
-        """Do `work`, whose output must be plain JSON values. It fails, untried, once it has crashed 3 workers."""
-        output: Output = self.run_once(name, lambda: self._attempt(name, work))
-        return output
+        """Do `work`, whose output must be plain JSON values. Any failure is raised as a `GrainlibError`.
+
+        A step that has crashed three workers in a row, with no progress in between, fails without a fourth try.
+        """
+
+        def attempt() -> tuple[Output | None, str | None]:
+            try:
+                self._count_attempt(name)
+                return work(), None
+            except Exception as error:
+                return None, explain(error)
+
+        output, failure = self.run_once(name, attempt)
+        if failure is not None:
+            raise GrainlibError(failure)
+        return cast(Output, output)
 
     def progress(self, share_done: float, activity: str) -> None:
         """A `grainlib.progress.Progress`. Call it often: it is cheap, and it is where a cancelled job stops."""
-        if time.monotonic() - self._reported_at >= _PROGRESS_INTERVAL_S:
-            with self.store.writing() as connection:
-                self.update(connection, share_done=min(max(float(share_done), 0.0), 1.0), activity=activity)
-            self._reported_at = time.monotonic()
+        if time.monotonic() - self._reported_at < _PROGRESS_INTERVAL_S:
+            return
+        with self.store.writing() as connection:
+            share_at_start = self.job.share_done
+            self.update(connection, share_done=min(max(float(share_done), share_at_start), 1.0), activity=activity)
+            if share_done > share_at_start + _REAL_PROGRESS:
+                connection.execute(job_attempts.update().filter_by(job_id=self.job.id).values(attempts=1))
+        self._reported_at = time.monotonic()
 
     def publish(self, **values: Any) -> None:
         """Add plain values to the job's `output`, where pages see them at once."""
@@ -85,18 +105,34 @@ class JobContext:
         if values:
             update_unfinished(connection, self.job.id, **values)
 
-    def _attempt(self, name: str, work: Callable[[], Output]) -> Output:
-        forget = job_attempts.delete().filter_by(job_id=self.job.id, step=name)
+    def begin(self) -> None:
+        """Count this start, against crashes outside any step."""
+        self._count_attempt(_OUTSIDE_STEPS)
+
+    def _count_attempt(self, step: str) -> None:
+        forget = job_attempts.delete().filter_by(job_id=self.job.id)
         with self.store.writing() as connection:
             self.update(connection)
-            crashes = connection.scalar(forget.returning(job_attempts.c.attempts)) or 0
-            connection.execute(job_attempts.insert().values(job_id=self.job.id, step=name, attempts=crashes + 1))
+            crashes = connection.scalar(forget.filter_by(step=step).returning(job_attempts.c.attempts)) or 0
+            connection.execute(forget.filter_by(step=_OUTSIDE_STEPS))
+            connection.execute(job_attempts.insert().values(job_id=self.job.id, step=step, attempts=crashes + 1))
         if crashes >= MAX_ATTEMPTS:
             raise GrainlibError(
                 f"This crashed the worker {MAX_ATTEMPTS} times, so it was given up. "
-                "The usual cause is too little memory for so large an image."
+                "The usual cause is too little memory for so large an image or model."
             )
-        return work()
+
+
+def explain(error: Exception) -> str:
+    """An error in words for a user. One that is not theirs to mend also goes to the log in full."""
+    if isinstance(error, GrainlibError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "The worker ran out of memory."
+    if isinstance(error, OSError) and error.strerror:
+        return f"The worker could not use {error.filename or 'its disk'}: {error.strerror}."
+    logging.getLogger(__name__).error("A job failed.", exc_info=error)
+    return f"Something unexpected went wrong ({type(error).__name__}: {error}). The server's log has the details."
 
 
 def working_folder(store: Store, job: Job) -> Path:

@@ -13,9 +13,8 @@ from grainlib import __version__
 from grainlib.errors import GrainlibError
 from grainlib.lab.fields import field_warnings
 from grainlib.lab.revisions import load_grain_map, load_phase_map
-from grainlib.measure.circle import DEFAULT_TARGET_GRAINS
 from grainlib.measure.field import FieldMeasurement, measure_field
-from grainlib.measure.methods import Method
+from grainlib.measure.methods import DEFAULT_TARGET_GRAINS, Method
 from grainlib.measure.phases import (
     PhaseFieldMeasurement,
     PhaseSampleMeasurement,

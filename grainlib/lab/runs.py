@@ -16,6 +16,7 @@ from grainlib.lab.job_context import JobContext
 from grainlib.lab.jobs import Queue, add_job, get_job
 from grainlib.lab.results import current_result
 from grainlib.lab.revisions import append_segmentation, head, put_map
+from grainlib.measure.statistics import count_of
 from grainlib.progress import Progress, part_of
 from grainlib.segment.grain_map import GrainMap
 from grainlib.segment.phase_map import PhaseMap
@@ -59,7 +60,7 @@ def start_runs(store: Store, user: User, plan: RunPlan, field_ids: Iterable[int]
     columns = {name: getattr(plan, name) for name in ("kind", "model", "parameters", "recipe_id", "trained_model_id")}
     estimate_s = plan.estimate_s(found.values())
     is_quick = estimate_s <= QUICK_SECONDS and plan.seconds_per_megapixel <= QUICK_SECONDS_PER_MEGAPIXEL
-    title = f"{plan.model} on {len(field_ids)} field{'s' if len(field_ids) > 1 else ''}"
+    title = f"{plan.model} on {count_of(len(field_ids), 'field')}"
     with acting(store, user) as connection:
         arguments, queue = {**columns, "field_ids": field_ids}, Queue.QUICK if is_quick else Queue.SLOW
         job_id, is_new = add_job(connection, user, plan.job_kind, title, arguments, queue, estimate_s)

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from grainlib.atomic import write_atomically
 from grainlib.errors import GrainlibError
 
 _SHA256 = re.compile(r"[0-9a-f]{64}")
+_LEFTOVER_AGE_S = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,13 @@ class Files:
                 return hashlib.file_digest(file, "sha256").hexdigest() == sha256
         except FileNotFoundError:
             return False
+
+    def remove_leftovers(self) -> None:
+        """Delete the half-written files that crashes have left, once they are surely nobody's."""
+        for path in self.folder.rglob(".*.partial"):
+            with suppress(OSError):
+                if time.time() - path.stat().st_mtime > _LEFTOVER_AGE_S:
+                    path.unlink()
 
     def __iter__(self) -> Iterator[str]:
         return (path.name for path in self.folder.glob("*/*") if _SHA256.fullmatch(path.name))

@@ -307,6 +307,8 @@ class Worker:
     pid: int
     started_at: datetime
     seen_at: datetime
+    device: str | None
+    """Where its networks run, such as "cpu". None until it has loaded one."""
 
 
 @dataclass(frozen=True)

@@ -246,7 +246,7 @@ jobs = _rows(
     Column("finished_at", UtcTime),
 )
 
-# Steps that were begun and not ended, with how often: a worker died in each of those times.
+# How often each step of an unfinished job was begun. Every time but the last, its worker died.
 job_attempts = Table(
     "job_attempts",
     metadata,
@@ -261,6 +261,7 @@ workers = Table(
     Column("name", Text, primary_key=True),
     _required("queue", Text),
     _required("pid", Integer),
+    Column("device", Text),
     _required("started_at", UtcTime),
     _required("seen_at", UtcTime),
 )
