@@ -7,6 +7,7 @@ from starlette.middleware import Middleware
 from starlette.responses import Response
 from starlette.routing import Route
 
+from grainlib.lab.supervisor import supervise
 from grainlib.store.database import open_store
 from grainlib.ui.assets import STATIC_ROUTE
 from grainlib.ui.gate import Gate
@@ -19,5 +20,5 @@ MIDDLEWARE = [Middleware(Gate)]
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
-    open_store()
-    yield
+    with supervise(open_store()):
+        yield
