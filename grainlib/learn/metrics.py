@@ -4,14 +4,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from grainlib.measure.layout import Layout
 from grainlib.measure.planimetric import grain_shares
 from grainlib.measure.runs import Runs
+from grainlib.segment.gaps import distance_to, space_filled
 from grainlib.segment.grain_map import GrainMap, PixelClass
 
 Labels = NDArray[np.int32]
@@ -102,17 +101,6 @@ def boundaries(labels: Labels) -> NDArray[np.bool_]:
     line[1:] = (labels[1:] != labels[:-1]) & (labels[1:] > 0) & (labels[:-1] > 0)
     line[:, 1:] |= (labels[:, 1:] != labels[:, :-1]) & (labels[:, 1:] > 0) & (labels[:, :-1] > 0)
     return line
-
-
-def distance_to(mask: NDArray[np.bool_]) -> NDArray[np.float32]:
-    return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE), np.float32)
-
-
-def space_filled(labels: Labels) -> Labels:
-    """Give every unlabelled pixel to its nearest grain."""
-    if labels.all() or not labels.any():
-        return labels
-    return labels[tuple(ndimage.distance_transform_edt(labels == 0, return_distances=False, return_indices=True))]
 
 
 def as_grain_map(labels: Labels, known: NDArray[np.bool_]) -> GrainMap:

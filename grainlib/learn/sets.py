@@ -16,7 +16,7 @@ from grainlib.images.inputs import expand_inputs
 from grainlib.images.micrograph import Micrograph
 from grainlib.images.reading import read_labels, read_micrograph
 from grainlib.images.settling import with_scale
-from grainlib.learn.metrics import space_filled
+from grainlib.segment.gaps import space_filled
 from grainlib.segment.grain_map import GrainMap, PixelClass
 
 Kind = Literal["grains", "phases"]

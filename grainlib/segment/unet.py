@@ -1,0 +1,139 @@
+"""`unet`: a network that a lab trains to give each pixel a class, either its phase or "grain" and "boundary"."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, ValidationError
+from scipy import ndimage
+
+from grainlib.errors import GrainlibError
+from grainlib.images.micrograph import Micrograph
+from grainlib.progress import Progress, silent
+from grainlib.segment.full_size import zoomed
+from grainlib.segment.gaps import space_filled
+from grainlib.segment.grain_map import GrainMap, PixelClass
+from grainlib.segment.model_files import PHASE_UNET, UNET
+from grainlib.segment.network import Predictor, UNet, load_network
+from grainlib.segment.phase_map import PhaseMap
+from grainlib.segment.registry import ModelRecord
+from grainlib.segment.tiles import tiles
+
+GRAIN_CLASSES = ("interior", "boundary", "second phase")
+INTERIOR, BOUNDARY, SECOND_PHASE = range(3)
+
+_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_LARGEST_ZOOM = 4
+_TILE_PX, _MARGIN_PX = 1024, 128
+_SMALLEST_INTERIOR_PX = 20
+"""At the working scale."""
+
+
+class View(BaseModel, frozen=True):
+    """How pictures are shown to one network. It is settled in training and saved with the weights."""
+
+    names: tuple[str, ...]
+    in_colour: bool
+    zoom: Annotated[float, Field(gt=0, le=_LARGEST_ZOOM)]
+    um_per_px: _Positive | None
+    """The typical scale of the training fields, which `zoom` is for."""
+    least_spread: _Positive
+    """Contrast is stretched no further than this, so that a plain field's noise is not taken for structure."""
+
+    def zoom_for(self, micrograph: Micrograph) -> float:
+        """Where both scales are known, a field at another magnification is brought to the one that was learned."""
+        if self.um_per_px is None or micrograph.calibration is None:
+            return self.zoom
+        return min(self.zoom * micrograph.calibration.um_per_px / self.um_per_px, _LARGEST_ZOOM)
+
+    def inputs(self, micrograph: Micrograph) -> NDArray[np.float32]:
+        """Standardised planes at the working scale, channels first. The specimen is drawn out over exclusions."""
+        specimen = np.ones(micrograph.shape, bool) if micrograph.excluded is None else ~micrograph.excluded
+        pixels = micrograph.rgb if self.in_colour else micrograph.grey
+        means, spreads = cv2.meanStdDev(pixels, mask=specimen.view(np.uint8))
+        planes = np.stack(cv2.split(zoomed(pixels, self.zoom_for(micrograph))))
+        excluded = resized(~specimen * np.uint8(255), planes.shape[1:]) > 0
+        if excluded.any():
+            rows, columns = ndimage.distance_transform_edt(excluded, return_distances=False, return_indices=True)
+            planes = planes[:, rows, columns]
+        return (planes - means[..., None].astype(np.float32)) / max(float(spreads.mean()), self.least_spread)
+
+
+def resized(plane: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    smoothing = cv2.INTER_AREA if shape[0] < len(plane) else cv2.INTER_LINEAR
+    return cv2.resize(plane, shape[::-1], interpolation=smoothing)
+
+
+def read_unet(weights: Path, kind: str) -> tuple[UNet, View]:
+    network, notes = load_network(weights, kind)
+    try:
+        return network, View.model_validate(notes)
+    except ValidationError as error:
+        raise GrainlibError(f"{weights.name} is damaged: its settings cannot be read.") from error
+
+
+class _SemanticNetwork:
+    def __init__(self, weights: Path, kind: str) -> None:
+        network, self.view = read_unet(weights, kind)
+        self._predict = Predictor(network)
+        sha256 = hashlib.sha256(weights.read_bytes()).hexdigest()
+        self.record = ModelRecord(UNET, sha256, self._predict.device.type, {"zoom": self.view.zoom})
+
+    def _probabilities(self, micrograph: Micrograph, progress: Progress) -> NDArray[np.uint8]:
+        """A plane for each class, out of 255, at the working scale. Four mirror images vote."""
+        inputs = torch.from_numpy(self.view.inputs(micrograph))[None]
+        probabilities = np.zeros((len(self.view.names), *inputs.shape[2:]), np.uint8)
+        pieces = list(tiles(inputs.shape[2:], _TILE_PX, _MARGIN_PX))
+        for done, tile in enumerate(pieces):
+            progress(done / len(pieces), "Running the network")
+            seen, flips = inputs[..., *tile.seen], ([], [-1], [-2], [-2, -1])
+            votes = torch.cat([self._predict(seen.flip(flip)).float().softmax(1).flip(flip) for flip in flips])
+            probabilities[:, *tile.own] = (255 * votes.mean(0)[:, *tile.own_in_seen]).round().cpu().numpy()
+        return probabilities
+
+    def _classify(self, micrograph: Micrograph, progress: Progress) -> NDArray[np.uint8]:
+        """Each pixel's most probable class, at full size."""
+        classes, highest = np.zeros((2, *micrograph.shape), np.uint8)
+        for number, plane in enumerate(self._probabilities(micrograph, progress)):
+            probability = resized(plane, micrograph.shape)
+            classes[probability > highest] = number
+            np.maximum(highest, probability, out=highest)
+        return np.asarray(classes)
+
+
+class PhaseUNet(_SemanticNetwork):
+    def segment(self, micrograph: Micrograph, progress: Progress = silent) -> PhaseMap:
+        classes = self._classify(micrograph, progress)
+        if micrograph.excluded is not None:
+            classes[micrograph.excluded] = 0
+        return PhaseMap(classes, self.view.names, micrograph.excluded)
+
+
+class GrainUNet(_SemanticNetwork):
+    def segment(self, micrograph: Micrograph, progress: Progress = silent) -> GrainMap:
+        """Each connected interior is a grain, so one gap in a boundary joins two: this baseline's known weakness."""
+        found = self._classify(micrograph, progress)
+        classes = np.where(found == SECOND_PHASE, np.uint8(PixelClass.SECOND_PHASE), np.uint8(PixelClass.GRAIN))
+        if micrograph.excluded is not None:
+            classes[micrograph.excluded] = PixelClass.EXCLUDED
+        interiors = ndimage.label((found == INTERIOR) & (classes == PixelClass.GRAIN))[0]
+        is_large = np.bincount(interiors.ravel()) * self.view.zoom_for(micrograph) ** 2 >= _SMALLEST_INTERIOR_PX
+        labels = space_filled(interiors * is_large[interiors]) * (classes == PixelClass.GRAIN)
+        classes[(labels == 0) & (classes == PixelClass.GRAIN)] = PixelClass.UNASSIGNED
+        return GrainMap(labels, classes)
+
+
+def load(weights: Path | None, progress: Progress, **parameters: float | str) -> GrainUNet:
+    if weights is None:
+        raise GrainlibError("unet has no weights of its own. Train one with `grainlib train grains --model unet`.")
+    if parameters:
+        raise GrainlibError(f"unet has no settings, but was given {', '.join(parameters)}.")
+    return GrainUNet(weights, UNET)
+
+
+def load_phase_model(weights: Path) -> PhaseUNet:
+    return PhaseUNet(weights, PHASE_UNET)
