@@ -15,3 +15,6 @@ class PhaseMap:
     names: tuple[str, ...]
     """The matrix first."""
     excluded: NDArray[np.bool_] | None = None
+    warnings: tuple[str, ...] = ()
+    sorted_at_um_per_px: float | None = None
+    """The scale at which a recipe's sizes in µm were read, if it has any. Another scale calls for a new map."""
