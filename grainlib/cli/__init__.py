@@ -6,6 +6,7 @@ import typer
 
 from grainlib.cli.grains import grains, measure
 from grainlib.cli.inspect import inspect
+from grainlib.cli.phases import phases, tune
 from grainlib.cli.serve import serve
 from grainlib.errors import GrainlibError
 
@@ -21,6 +22,8 @@ app.command()(serve)
 app.command()(grains)
 app.command()(measure)
 app.command()(inspect)
+app.command()(phases)
+app.command()(tune)
 
 
 def main() -> None:

@@ -11,7 +11,6 @@ from grainlib.errors import GrainlibError
 from grainlib.images.calibration import Calibration
 from grainlib.rules.features import feature_values, needs_scale
 from grainlib.rules.recipe import Bounds, Recipe, Rule, rule_label
-from grainlib.segment.phase_map import PhaseMap
 from grainlib.segment.region_settings import SOURCES
 from grainlib.segment.regions import Regions
 
@@ -35,10 +34,6 @@ class Sorting:
         """Of each class, the matrix first."""
         areas_px = np.bincount(self.classes[1:], self.regions.piece_areas_px[1:], len(self.recipe.names))
         return np.asarray(100 * areas_px / areas_px.sum(), np.float64)
-
-    def phase_map(self) -> PhaseMap:
-        excluded = self.regions.pieces == 0 if self.regions.piece_areas_px[0] else None
-        return PhaseMap(self.classes[self.regions.pieces], self.recipe.names, excluded)
 
     def region_at(self, piece: int) -> int | None:
         """The region through which a piece was decided, or else the smallest region over it."""

@@ -1,0 +1,57 @@
+"""A recipe's result for a field: its phases, and how much they depend on the thresholds."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grainlib.images.calibration import Calibration
+from grainlib.rules.features import follows_brightness, needs_scale
+from grainlib.rules.recipe import Recipe
+from grainlib.rules.sorting import Sorting, sort_regions
+from grainlib.segment.phase_map import PhaseMap
+from grainlib.segment.regions import Regions
+
+CONTRAST_CHANGE = 0.2
+_NOTABLE_POINTS = 2.0
+
+
+def apply_recipe(recipe: Recipe, regions: Regions, calibration: Calibration | None = None) -> PhaseMap:
+    """The field's phases, with the warnings that belong to them."""
+    sorting = sort_regions(regions, recipe, calibration)
+    uses_scale = any(needs_scale(feature) for rule in recipe.rules for feature in rule.features)
+    return PhaseMap(
+        sorting.classes[regions.pieces],
+        recipe.names,
+        regions.pieces == 0 if regions.piece_areas_px[0] else None,
+        _doubts(sorting, calibration),
+        calibration.um_per_px if calibration and uses_scale else None,
+    )
+
+
+def percent_ranges(sorting: Sorting, calibration: Calibration | None) -> NDArray[np.float64]:
+    """Each class's least and greatest area percent, (2, classes), had the field's contrast been 20 % off.
+
+    Exposure alone changes nothing, because every brightness is read against the field's mean.
+    """
+    recipe = sorting.recipe
+    percents = [sorting.area_percents()]
+    for factor in (1 - CONTRAST_CHANGE, 1 + CONTRAST_CHANGE):
+        moved = {}
+        for threshold, value in recipe.thresholds():
+            if follows_brightness(threshold.feature):
+                neutral = recipe.mean_brightness if threshold.feature == "brightness" else 0
+                moved[threshold] = neutral + (value - neutral) / factor
+        percents.append(sort_regions(sorting.regions, recipe.with_thresholds(moved), calibration).area_percents())
+    return np.array([np.min(percents, axis=0), np.max(percents, axis=0)])
+
+
+def _doubts(sorting: Sorting, calibration: Calibration | None) -> tuple[str, ...]:
+    warnings = list(sorting.regions.warnings)
+    for name, low, high in zip(sorting.recipe.classes, *percent_ranges(sorting, calibration)[:, 1:], strict=True):
+        if high == 0:
+            warnings.append(f"No region met the rules for {name}.")
+        elif high - low > _NOTABLE_POINTS:
+            warnings.append(
+                f"{name} is sensitive to its thresholds: with {CONTRAST_CHANGE:.0%} more or less contrast "
+                f"it would read {low:.1f} to {high:.1f} %."
+            )
+    return tuple(warnings)
