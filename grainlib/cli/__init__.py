@@ -4,10 +4,14 @@ import sys
 
 import typer
 
+from grainlib.cli.backup import backup, restore
+from grainlib.cli.check import check
 from grainlib.cli.grains import grains, measure
 from grainlib.cli.inspect import inspect
 from grainlib.cli.phases import phases, tune
 from grainlib.cli.serve import serve
+from grainlib.cli.user import user
+from grainlib.cli.worker import worker
 from grainlib.errors import GrainlibError
 
 app = typer.Typer(
@@ -24,6 +28,11 @@ app.command()(measure)
 app.command()(inspect)
 app.command()(phases)
 app.command()(tune)
+app.command()(worker)
+app.add_typer(user, name="user")
+app.command()(backup)
+app.command()(restore)
+app.command()(check)
 
 
 def main() -> None:
