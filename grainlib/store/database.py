@@ -72,6 +72,19 @@ class Store:
             yield connection
             connection.commit()
 
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Reads that all see one moment, without holding up any writer."""
+        with self.reading() as connection:
+            if self.database_url:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            else:
+                connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
     def all(self, record: Callable[..., Record], query: sa.Executable) -> list[Record]:
         with self.reading() as connection:
             return fetch_all(connection, record, query)

@@ -60,6 +60,10 @@ def get_grain_map(files: Files, sha256: str) -> GrainMap:
     return GrainMap(arrays["labels"], arrays["classes"], doubt, notes.doubts, notes.refusal)
 
 
+def doubt_file_of(files: Files, grain_map_sha256: str) -> str | None:
+    return _NOTES.validate_json(get_arrays(files, grain_map_sha256)["notes"].tobytes()).doubt_sha256
+
+
 def put_phase_map(files: Files, phase_map: PhaseMap) -> str:
     arrays: dict[str, NDArray[Any]] = {"classes": phase_map.classes, "notes": _as_array(_Notes(names=phase_map.names))}
     if phase_map.excluded is not None:

@@ -20,7 +20,7 @@ DRAWN = ModelRecord("drawn", None, "cpu", {})
 def store(tmp_path):
     store = Store(tmp_path / "data")
     yield store
-    store.engine.dispose()
+    store.close()
 
 
 @pytest.fixture
