@@ -1,4 +1,4 @@
-"""Find the data bars and scale bars that are burned into a micrograph. Quick: it looks for lettering, and reads none."""
+"""Find burned-in data bars and scale bars. This is quick: it looks for lettering, and reads none."""
 
 from dataclasses import replace
 

@@ -20,7 +20,7 @@ from grainlib.images.units import um_per_unit
 _LABEL = re.compile(r"(?<![\w.,:=×/])(?<![\d:=] )(?P<number>\d+(?:[.,]\d+)?) ?(?P<unit>[μun]m|mm|microns?)(?![\w/²])")
 _OTHER_LENGTHS = re.compile(r"\b(WD|[HV]?FW|FOV|field|width|size)\W*$", re.IGNORECASE)
 _LEAST_CONFIDENCE = 0.8
-_SHORTEST_BAR_PX = 40
+SHORTEST_BAR_PX = 40
 """Below this, one pixel is more than the 2 % by which two scales may differ."""
 
 
@@ -50,7 +50,7 @@ def bar_calibration(length_um: float, length_px: float) -> Calibration:
 def read_scale_bar(micrograph: Micrograph, *, search_everywhere: bool = True) -> BarReading | None:
     """Look in the micrograph's exclusions, and then, more slowly, all along its bottom and top."""
     pixels = micrograph.pixels
-    if not micrograph.square_pixels or min(micrograph.shape) < _SHORTEST_BAR_PX:
+    if not micrograph.square_pixels or min(micrograph.shape) < SHORTEST_BAR_PX:
         return None
     searches = [[box.grown(box.height, 4, pixels.shape) for box in micrograph.exclusions]]
     if search_everywhere:
@@ -98,7 +98,7 @@ def _readings(pixels: NDArray[np.uint8], line: TextLine, lines: list[TextLine]) 
         if any(_is_captioned(box, caption) for caption in captions):
             continue
         bar = bar_for_label(pixels, box, [other.box for other in others])
-        if bar is None or bar.length_px < _SHORTEST_BAR_PX:
+        if bar is None or bar.length_px < SHORTEST_BAR_PX:
             continue
         # A second look, with room for a first digit that the detector cut off, must read the same.
         second = _plain(read_again(pixels, line.box.grown(line.box.height // 3, 0, pixels.shape)))

@@ -1,0 +1,101 @@
+"""The drop zones, and the report on what was dropped."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from grainlib.lab import uploads
+from grainlib.lab.uploads import Files, Intake, Stack
+from grainlib.store.records import Sample
+from grainlib.ui.pickers import choose, chosen
+from grainlib.ui.problems import show_error, showing_errors
+from grainlib.ui.session import current_store, current_user, may
+from grainlib.ui.text import counted, escape
+from grainlib.ui.upload.sample_forms import choose_sample
+
+_NAMES_SHOWN = 8
+
+
+def show_file_drop(sample: Sample) -> None:
+    def take(files: Files, intake: Intake) -> None:
+        uploads.add_files(current_store(), current_user(), sample.id, files, intake)
+        if intake.added:
+            choose("field", intake.added[0].id)
+
+    _drop_zone("files", "Drop TIFF, PNG, JPEG or BMP files, and any text files saved with them", True, take)
+
+
+def show_folder_drop(dataset_name: str | None) -> None:
+    def take(files: Files, intake: Intake) -> None:
+        if made := uploads.add_tree(current_store(), current_user(), files, dataset_name, intake):
+            choose_sample(made[0])
+
+    _drop_zone("folder", "Drop a folder. Each folder of images in it becomes a sample", "directory", take)
+
+
+def show_intake() -> None:
+    """Report on the last drop until another sample is chosen, and ask about stacks until they are answered."""
+    if "upload:intake" in st.session_state:
+        st.session_state["upload:report"] = {chosen("sample"): st.session_state.pop("upload:intake")}
+    intake: Intake = st.session_state.get("upload:report", {}).get(chosen("sample"), Intake())
+    stacks: list[Stack] = st.session_state.setdefault("upload:stacks", [])
+    stacks += [stack for stack in intake.stacks if stack not in stacks]
+    intake.stacks.clear()
+    if intake.added:
+        sample_count = len({field.sample_id for field in intake.added})
+        where = f" in {sample_count} samples" if sample_count > 1 else ""
+        st.success(f"Stored {counted(len(intake.added), 'field')}{where}.", icon=":material/check:")
+    if intake.repeated:
+        st.info(escape(f"Already stored: {_listed(intake.repeated)}."))
+    if intake.passed_over:
+        st.info(escape(f"Passed over, as neither an image nor an image's text file: {_listed(intake.passed_over)}."))
+    for problem in intake.problems:
+        show_error(problem)
+    if stacks:
+        _ask_for_pages(stacks)
+
+
+def release_uploads() -> None:
+    """Emptying an uploader frees nothing: Streamlit keeps a session's files until long after its tab closes."""
+    if context := get_script_run_ctx():
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
+
+
+def _drop_zone(key: str, label: str, accept: Literal[True, "directory"], take: Callable[[Files, Intake], None]) -> None:
+    generation = st.session_state.get("upload:generation", 0)
+    dropped = st.file_uploader(label, accept_multiple_files=accept, key=f"{key}-{generation}", disabled=not may())
+    if not dropped:
+        return
+    # Both are set first: any use of Streamlit may be where a click interrupts this run.
+    st.session_state["upload:generation"] = generation + 1
+    intake = st.session_state["upload:intake"] = Intake()
+    try:
+        with st.spinner(f"Storing {counted(len(dropped), 'file')}"):
+            take([(file.name, file.getvalue()) for file in dropped], intake)
+    finally:
+        release_uploads()
+    st.rerun()
+
+
+def _ask_for_pages(stacks: list[Stack]) -> None:
+    stack = stacks[0]
+    with st.container(border=True):
+        st.markdown(f"**{escape(stack.name)}** is a stack of {stack.pages} images. Which do you want?")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            page = st.number_input("Page", 1, stack.pages, key=f"page:{stack.file_sha256}", width=110)
+            one, every = st.button("This page"), st.button("Each as a field")
+        if one or every or st.button("Leave it out", type="tertiary"):
+            intake = Intake()
+            with showing_errors():
+                pages = range(stack.pages) if every else [page - 1] if one else []
+                uploads.add_pages(current_store(), current_user(), stack, pages, intake)
+                stacks.remove(stack)
+                st.session_state["upload:intake"] = intake
+                st.rerun()
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

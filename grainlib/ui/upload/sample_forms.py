@@ -1,0 +1,86 @@
+"""Create a sample, and edit its details."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from grainlib.lab import samples
+from grainlib.lab.bin import move_to_bin
+from grainlib.store.records import GRAIN_SIZE, Limit, Sample
+from grainlib.ui.pickers import choose
+from grainlib.ui.problems import showing_errors
+from grainlib.ui.session import current_store, current_user, may
+
+
+def choose_sample(sample: Sample) -> None:
+    choose("dataset", sample.dataset_id)
+    choose("sample", sample.id)
+
+
+def show_new_sample(dataset_name: str = "") -> None:
+    """A dataset is made along with its first sample."""
+    with st.form("new sample", border=False):
+        dataset_column, sample_column = st.columns(2)
+        dataset_name = dataset_column.text_input("Dataset name", dataset_name, placeholder="A project or study")
+        name = sample_column.text_input("Sample name", placeholder="One specimen")
+        details = _ask_details(None)
+        if st.form_submit_button("Create sample", type="primary", disabled=not may()):
+            with showing_errors():
+                store, user = current_store(), current_user()
+                dataset = samples.ensure_dataset(store, user, dataset_name)
+                choose_sample(samples.ensure_sample(store, user, dataset.id, name, **details))
+                st.rerun()
+
+
+@st.dialog("New sample", width="medium")
+def show_new_sample_dialog(dataset_name: str) -> None:
+    st.caption("A new dataset name starts a new dataset.")
+    show_new_sample(dataset_name)
+
+
+@st.dialog("Sample details", width="medium")
+def show_details_dialog(sample: Sample) -> None:
+    with st.form(f"details:{sample.id}", border=False):
+        name = st.text_input("Sample name", sample.name)
+        details = _ask_details(sample)
+        with st.container(horizontal=True, horizontal_alignment="distribute"):
+            saved = st.form_submit_button("Save details", type="primary", disabled=not may())
+            binned = st.form_submit_button("Move sample to the bin", type="tertiary", disabled=not may())
+        with showing_errors():
+            if saved:
+                samples.update_sample(current_store(), current_user(), sample.id, name=name, **details)
+                st.rerun()
+            if binned:
+                move_to_bin(current_store(), current_user(), sample)
+                st.rerun()
+
+
+def _ask_details(sample: Sample | None) -> samples.Details:
+    """Only what the user changed."""
+    details = samples.Details()
+    first, second = st.columns(2)
+    for column, key, label, example in (
+        (first, "alloy", "Alloy", "316L"),
+        (second, "lot", "Lot or heat", ""),
+        (first, "treatment", "Treatment", "Annealed"),
+        (second, "etchant", "Etchant", ""),
+        (first, "plane", "Section plane", "Longitudinal"),
+        (second, "notes", "Notes", ""),
+    ):
+        before = getattr(sample, key, "")
+        if (text := column.text_input(label, before, placeholder=example and f"Such as {example}")) != before:
+            details[key] = text  # type: ignore[literal-required]
+
+    limits = sample.limits if sample else ()
+    limit = next((limit for limit in limits if limit.quantity == GRAIN_SIZE), Limit())
+    low = first.number_input("Lowest G allowed", value=limit.low, step=0.5, format="%.1f")
+    high = second.number_input("Highest G allowed", value=limit.high, step=0.5, format="%.1f")
+    if (low, high) != (limit.low, limit.high):
+        details["limits"] = [replace(limit, low=low, high=high), *(other for other in limits if other != limit)]
+
+    before = "\n".join(f"{tag} = {value}" if value else tag for tag, value in (sample.tags if sample else {}).items())
+    text = st.text_area("Tags, one a line", before, height=68, placeholder="Such as: annealing °C = 1050")
+    if text != before:
+        parts = [line.partition("=") for line in text.splitlines() if line.strip()]
+        details["tags"] = {tag.strip(): value.strip() for tag, _, value in parts}
+    return details
