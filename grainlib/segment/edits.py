@@ -104,7 +104,7 @@ class Assign:
     into: PixelClass = PixelClass.GRAIN
 
     def apply(self, grain_map: GrainMap) -> tuple[GrainMap, str]:
-        column, row = np.clip(np.rint(self.point), 0, np.array(grain_map.labels.shape[::-1]) - 1).astype(int).tolist()
+        row, column = _pixel(grain_map, self.point)
         name = "a grain" if self.into == PixelClass.GRAIN else "pore or second phase"
         if grain_map.classes[row, column] in (PixelClass.GRAIN, self.into):
             raise GrainlibError(f"Click a tinted patch that is not yet {name}.")
@@ -163,6 +163,15 @@ class Paint:
         classes = phase_map.classes.copy()
         classes[_drawn(classes.shape, [self.stroke], width_px)] = self.phase
         return replace(phase_map, classes=classes), f"Painted {phase_map.names[self.phase]}"
+
+
+def is_on_grain(grain_map: GrainMap, point: tuple[float, float]) -> bool:
+    return bool(grain_map.labels[_pixel(grain_map, point)])
+
+
+def _pixel(grain_map: GrainMap, point: tuple[float, float]) -> tuple[int, int]:
+    row, column = np.clip(np.rint(point[::-1]), 0, np.array(grain_map.labels.shape) - 1)
+    return int(row), int(column)
 
 
 def _drawn(shape: tuple[int, ...], strokes: Sequence[Points], width_px: int = 1) -> NDArray[np.bool_]:

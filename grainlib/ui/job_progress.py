@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from grainlib.lab import jobs
-from grainlib.store.records import Job, JobState
+from grainlib.lab import jobs, runs
+from grainlib.store.records import Job, JobState, Kind
 from grainlib.ui.problems import show_error
 from grainlib.ui.session import current_store, current_user, may
 from grainlib.ui.text import duration, escape
@@ -24,6 +24,18 @@ def show_job(job: Job, details: Callable[[Job], object] | None = None) -> None:
         st.info(escape(f"{job.title}: {job.activity}."))
     elif not job.is_finished:
         _follow(job.id, details)
+
+
+def show_runs_under_way(sample_id: int, kind: Kind) -> bool:
+    """Follow the sample's unfinished runs, whoever started them. Returns whether there are any."""
+    store = current_store()
+    its_jobs = [
+        jobs.get_job(store, run.job_id) for run in runs.list_runs(store, sample_id, kind, 5) if not run.result_id
+    ]
+    under_way = [job for job in its_jobs if not job.is_finished]
+    for job in under_way:
+        show_job(job)
+    return bool(under_way)
 
 
 @st.fragment(run_every=_POLL_S)

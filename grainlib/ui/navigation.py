@@ -14,6 +14,7 @@ PAGES = {
     "rules": "Rules",
     "phases": "Phases",
     "compare": "Compare",
+    "report": "Report",
     "history": "History",
     "train": "Train",
     "evaluate": "Evaluate",

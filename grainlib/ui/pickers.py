@@ -1,7 +1,7 @@
 """Choices that live in the page's address, so that a view can be shared, and that follow the user between pages."""
 
 from collections.abc import Mapping, Sequence
-from typing import NoReturn, TypeVar
+from typing import Literal, NoReturn, TypeVar
 
 import streamlit as st
 
@@ -11,6 +11,7 @@ from grainlib.store.records import Dataset, Field, Sample
 from grainlib.ui.session import current_store
 
 Option = TypeVar("Option", int, str)
+Width = int | Literal["stretch"]
 
 
 def chosen(name: str) -> str | None:
@@ -30,7 +31,9 @@ def id_in_address(name: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
-def pick(name: str, label: str, options: Mapping[Option, str], *, default: Option | None = None) -> Option:
+def pick(
+    name: str, label: str, options: Mapping[Option, str], *, default: Option | None = None, width: Width = "stretch"
+) -> Option:
     """A drop-down of `options`' texts, which must differ from each other. `name` is its word in the address."""
     by_text = {str(option): option for option in options}
     value = by_text.get(chosen(name) or "", default if default in options else next(iter(options)))
@@ -42,6 +45,7 @@ def pick(name: str, label: str, options: Mapping[Option, str], *, default: Optio
         list(options),
         format_func=lambda option: options[option],
         key=key,
+        width=width,
         on_change=lambda: choose(name, st.session_state[key]),
     )
     choose(name, value)
@@ -77,9 +81,26 @@ def pick_sample(dataset: Dataset | None = None) -> Sample:
     return found[pick("sample", "Sample", {number: sample.name for number, sample in found.items()})]
 
 
-def pick_field(fields: Sequence[Field]) -> Field:
-    found = {field.id: field for field in fields}
-    return found[pick("field", "Field", {field.id: f"{n}. {field.name}" for n, field in enumerate(fields, 1)})]
+def pick_field(fields: Sequence[Field], notes: Mapping[int, str] | None = None) -> Field:
+    """A drop-down of fields, each with its note if it has one, and buttons for the previous and the next."""
+    names = {
+        field.id: " · ".join(filter(None, [f"{number}. {field.name}", (notes or {}).get(field.id)]))
+        for number, field in enumerate(fields, 1)
+    }
+    place = list(names).index(pick("field", "Field", names))
+    with st.container(horizontal=True, gap="xxsmall", width="content"):
+        for step, label, icon in ((-1, "Previous field", "chevron_left"), (1, "Next field", "chevron_right")):
+            neighbour = fields[(place + step) % len(fields)].id
+            st.button(
+                "",
+                f"field:{step}",
+                label,
+                choose,
+                ("field", neighbour),
+                icon=f":material/{icon}:",
+                disabled=len(fields) < 2,
+            )
+    return fields[place]
 
 
 def link_to(page: str, label: str, **address: object) -> None:

@@ -14,6 +14,8 @@ OPTIONS = {
     "server.maxUploadSize": 1024,
     # A full garbage collection after each rerun takes ten times as long as the rerun.
     "runner.postScriptGC": False,
+    # One run at a time in a session, so that a change is never raced by the run that replaces it.
+    "runner.fastReruns": False,
     "runner.magicEnabled": False,
     "theme.base": "light",
     "theme.primaryColor": colours.ACCENT,

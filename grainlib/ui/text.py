@@ -1,6 +1,14 @@
-"""Keep users' words literal where Streamlit reads Markdown: labels, captions, alerts, headings and metrics."""
+"""Words, numbers and times as pages show them."""
 
 import re
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import streamlit as st
+
+from grainlib.measure.statistics import count_of as counted
+
+__all__ = ["counted", "duration", "escape", "local_time"]
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Escapes are resolved before Streamlit looks for arrows, emoji, icons and addresses. An invisible joiner defeats those.
@@ -8,14 +16,17 @@ _REWRITTEN = re.compile(r"(?<=[<>~-])(?=[-=>])|(?<=:)(?=[\w+/-])|(?<=www)(?=\.)|
 
 
 def escape(text: object) -> str:
-    """`text` as Markdown that shows exactly that text, on one line."""
+    """`text` as Markdown that shows exactly that text, on one line: for labels, captions, alerts and headings."""
     one_line = " ".join(str(text).split())
     return _PUNCTUATION.sub(r"\\\g<0>", _REWRITTEN.sub("\N{WORD JOINER}", one_line))
 
 
-def counted(number: int, noun: str) -> str:
-    """Such as `1 field` or `1,200 grains`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def local_time(moment: datetime) -> str:
+    """To the minute, on the browser's clock."""
+    try:
+        return f"{moment.astimezone(ZoneInfo(st.context.timezone or 'UTC')):%Y-%m-%d %H:%M}"
+    except (KeyError, ValueError):  # The server does not know the browser's zone.
+        return f"{moment:%Y-%m-%d %H:%M} UTC"
 
 
 def duration(seconds: float) -> str:

@@ -68,6 +68,8 @@ class Text:
     at: Point
     text: str
     colour: str = "#ffffff"
+    above_px: float = 0
+    """On screen, to stand clear of a mark."""
 
 
 Shape = Circle | Path | Marks | Text

@@ -40,7 +40,7 @@ const SYMBOLS = {
 
 export function drawShape(context, view, shape) {
   const toScreen = ([x, y]) => view.toScreen(x + 0.5, y + 0.5);
-  if (shape.kind === "Text") return drawText(context, shape.text, ...toScreen(shape.at), shape.colour);
+  if (shape.kind === "Text") return drawText(context, shape, ...toScreen(shape.at));
 
   const path = new Path2D();
   if (shape.kind === "Circle") path.arc(...toScreen(shape.centre), shape.radius_px * view.scale, 0, 2 * Math.PI);
@@ -60,11 +60,11 @@ export function drawShape(context, view, shape) {
   stroke(shape.colour, 2);
 }
 
-function drawText(context, text, x, y, colour) {
+function drawText(context, { text, colour, above_px = 0 }, x, y) {
   Object.assign(context, { font: FONT, textAlign: "center", textBaseline: "middle", lineJoin: "round" });
   Object.assign(context, { strokeStyle: "#000000", lineWidth: 3.5, fillStyle: colour });
-  context.strokeText(text, x, y);
-  context.fillText(text, x, y);
+  context.strokeText(text, x, y - above_px);
+  context.fillText(text, x, y - above_px);
 }
 
 /** A round length of up to 150 screen pixels: its text and its width. */

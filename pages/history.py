@@ -1,0 +1,29 @@
+"""Every run, sample and dataset: search them, open one as it was, and plot results side by side."""
+
+import streamlit as st
+
+from grainlib.store.history import Search
+from grainlib.store.records import Kind
+from grainlib.ui import history
+
+LISTINGS: dict[str, tuple[history.Listing, str]] = {
+    "Runs": (history.list_runs, "run"),
+    "Samples": (history.list_samples, "sample"),
+    "Approved": (history.list_approved, "approved result"),
+    "Datasets": (history.list_datasets, "dataset"),
+}
+KINDS = {"Grain size": Kind.GRAINS, "Phases": Kind.PHASES}
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    shown = st.segmented_control(
+        "List", [*LISTINGS, "Bin"], default="Runs", required=True, key="list", bind="query-params"
+    )
+    hint = "Dataset, sample, alloy, lot, treatment, tag or model"
+    text = st.text_input("Search", placeholder=hint, icon=":material/search:", key="search", bind="query-params")
+    kind = st.selectbox("Of", ["Both", *KINDS], width=160, key="of", bind="query-params")
+
+if shown in LISTINGS:
+    listing, noun = LISTINGS[shown]
+    history.show_listing(listing, Search(text, kind=KINDS.get(kind)), noun)
+else:
+    history.show_bin()
