@@ -9,8 +9,10 @@ from grainlib.errors import GrainlibError
 from grainlib.images.micrograph import Micrograph
 from grainlib.progress import Progress, silent
 from grainlib.segment.grain_map import GrainMap
+from grainlib.segment.model_files import PHASE_UNET, kind_of_weights
 
 DEFAULT_MODEL = "grainnet"
+_QUICK = "Running again with another value reuses the stored network output."
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class ModelChoice:
     notice: str = ""
     """What to read before the weights are downloaded."""
     settings: tuple[Setting, ...] = ()
+    needs_training: bool = False
+    """It has no weights of its own, so it is offered only as the models that a lab has trained."""
 
 
 MODELS = {
@@ -79,6 +83,24 @@ MODELS = {
         3.0,
         "Downloads facebook/sam-vit-base (375 MB, Apache-2.0) on first use.",
     ),
+    "cellpose-sam": ModelChoice(
+        "grainlib.segment.cellpose_sam:load",
+        "A large general cell model. Minutes a field without a GPU, and best once fine-tuned on your alloy.",
+        60.0,
+        "Downloads mouseland/cellpose-sam (1.2 GB) on first use. It was trained on data licensed for non-commercial "
+        "use only. Whether that limit passes to the weights, and to models fine-tuned from them, is not settled.",
+        (
+            Setting("flow_threshold", "Flow threshold", 0.0, 0, 3, "Drops ill-shaped grains; 0 keeps all. " + _QUICK),
+            Setting("probability_threshold", "Probability threshold", 0.0, -6, 6, "Lower finds more. " + _QUICK),
+            Setting("diameter_px", "Grain diameter (px)", 0, 0, 1000, "Resizes such grains to 30 px; 0 does not."),
+        ),
+    ),
+    "unet": ModelChoice(
+        "grainlib.segment.unet:load",
+        "A plain boundary network that you train yourself: the usual baseline.",
+        0.5,
+        needs_training=True,
+    ),
 }
 
 
@@ -94,12 +116,13 @@ def load_model(
 
 
 def model_for(name_or_file: str) -> tuple[str, Path | None]:
-    """The model and weights that a command's `--model` means. A file given alone holds a grainnet."""
+    """The name and the weights to give `load_model`, from a model's name or the path of a weights file."""
     if name_or_file in MODELS:
         return name_or_file, None
-    if name_or_file.lower().endswith(".safetensors"):
-        return "grainnet", Path(name_or_file)
-    raise GrainlibError(
-        f"{name_or_file!r} is neither a model ({', '.join(MODELS)}) nor a .safetensors file. "
-        "For another model's weights, name the model and add --weights FILE."
-    )
+    path = Path(name_or_file)
+    if not path.is_file():
+        raise GrainlibError(f"{name_or_file!r} is neither a model ({', '.join(MODELS)}) nor a weights file.")
+    name = kind_of_weights(path)
+    if name == PHASE_UNET:
+        raise GrainlibError(f"{path.name} finds phases, not grains. Give it to `grainlib phases --model`.")
+    return name, path
