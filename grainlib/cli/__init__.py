@@ -6,8 +6,10 @@ import typer
 
 from grainlib.cli.backup import backup, restore
 from grainlib.cli.check import check
+from grainlib.cli.evaluate import evaluate
 from grainlib.cli.grains import grains, measure
 from grainlib.cli.inspect import inspect
+from grainlib.cli.learn import prepare, train
 from grainlib.cli.phases import phases, tune
 from grainlib.cli.serve import serve
 from grainlib.cli.user import user
@@ -28,6 +30,9 @@ app.command()(measure)
 app.command()(inspect)
 app.command()(phases)
 app.command()(tune)
+app.command()(prepare)
+app.command()(train)
+app.command()(evaluate)
 app.command()(worker)
 app.add_typer(user, name="user")
 app.command()(backup)

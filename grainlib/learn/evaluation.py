@@ -1,8 +1,9 @@
 """Score any model against labelled fields."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,8 +19,9 @@ from grainlib.learn.metrics import (
     phase_scores,
 )
 from grainlib.learn.sets import LabelledField
-from grainlib.measure.circle import DEFAULT_TARGET_GRAINS, CircleCount
+from grainlib.measure.circle import CircleCount
 from grainlib.measure.field import FieldMeasurement, count_in_circle, measure_field
+from grainlib.measure.methods import DEFAULT_TARGET_GRAINS
 from grainlib.progress import Progress, part_of, silent
 from grainlib.segment.gaps import distance_to, space_filled
 from grainlib.segment.grain_map import GrainMap, PixelClass
@@ -84,16 +86,16 @@ def evaluate_grains(
 def evaluate_phases(
     fields: Sequence[LabelledField],
     segment: Callable[[Micrograph, Progress], PhaseMap],
-    on_picture: Callable[[LabelledField, NDArray[np.uint8]], None] | None = None,
+    on_picture: Callable[[LabelledField, bytes], None] | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Run `segment` on each field and score its classes. `on_picture` is given each field's `error_picture`."""
+    """Run `segment` on each field and score its classes. `on_picture` is given each `error_picture` as a PNG."""
     pairs = []
     for index, field in enumerate(fields):
         found = segment(field.micrograph, part_of(progress, index / len(fields), (index + 1) / len(fields)))
         pairs.append((field.labels[field.known].astype(np.uint8), found.classes[field.known]))
         if on_picture:
-            on_picture(field, error_picture(field, found))
+            on_picture(field, cv2.imencode(".png", error_picture(field, found)[..., ::-1])[1].tobytes())
     by_field = tuple((field.name, phase_scores([pair])) for field, pair in zip(fields, pairs, strict=True))
     return Evaluation(phase_scores(pairs), by_field)
 
@@ -133,6 +135,7 @@ class _Comparison:
     def __init__(self, field: LabelledField, found: GrainMap) -> None:
         self.is_calibrated = field.micrograph.calibration is not None
         self.true = measure_reference(field)
+        found = replace(found, labels=space_filled(found.labels) * (found.classes == PixelClass.GRAIN))
         self.found = measure_field(found, self.true.calibration)
         # In the reference's circle, what the model alone excluded is area in which it found no grain.
         self.laid_over = GrainMap(

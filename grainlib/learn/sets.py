@@ -1,5 +1,6 @@
 """Labelled fields, and the folders that hold them."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from grainlib.images.inputs import expand_inputs
 from grainlib.images.micrograph import Micrograph
 from grainlib.images.reading import read_labels, read_micrograph
 from grainlib.images.settling import with_scale
+from grainlib.images.table import folded, read_table
 from grainlib.segment.gaps import space_filled
 from grainlib.segment.grain_map import GrainMap, PixelClass
 
@@ -64,6 +66,12 @@ class LabelledField:
             classes[self.micrograph.excluded] = PixelClass.EXCLUDED
         return GrainMap(space_filled(self.labels) * (classes == PixelClass.GRAIN), classes)
 
+    @property
+    def digest(self) -> str:
+        """Differs whenever the picture or what is known of it does."""
+        arrays = self.micrograph.pixels, self.labels, self.known
+        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+
     def columns(self, kept: slice, name: str) -> "LabelledField":
         """A vertical strip of the field."""
         source = self.micrograph
@@ -100,17 +108,27 @@ def read_set(folder: Path | str, kind: Kind, calibration: Calibration | None = N
             missing = ", ".join(name for name, file in paired.items() if file is None)
             raise GrainlibError(f"{folder / 'labels'} has no labels for {missing}. Name each after its image.")
         micrograph = with_scale(read_micrograph(images[name]), calibration)
-        field = LabelledField(micrograph, _read_to_fit(labels_file, micrograph), sample=sample)
+        field = LabelledField(micrograph, read_labels_for(labels_file, micrograph), sample=sample)
         fields.append(_as_grains(field, labels_file, label_files.get(f"{name}_pixels")) if kind == "grains" else field)
     return fields if kind == "grains" else _as_phases(fields)
 
 
 def samples_of(folder: Path, names: Sequence[str]) -> list[str]:
-    """Each field's sample."""
-    return list(names)
+    """Each field's sample, from the columns "field" and "sample" of `SAMPLES_FILE`. Unlisted fields stand alone."""
+    path, sample_of = folder / SAMPLES_FILE, dict[str, str]()
+    for row in read_table(path.read_bytes(), path.name, ["field"]) if path.exists() else []:
+        cells = {folded(heading): cell for heading, cell in row.items()}
+        name = cells["field"] if cells["field"] in names else Path(cells["field"]).stem
+        if "sample" not in cells:
+            raise GrainlibError(f"{path} has no column headed “sample”.")
+        if name not in names:
+            raise GrainlibError(f"{path} lists the field “{cells['field']}”, which has no image.")
+        if sample_of.setdefault(name, cells["sample"]) != cells["sample"]:
+            raise GrainlibError(f"{path} puts {name} in two samples.")
+    return [sample_of.get(name) or f"field {name}" for name in names]
 
 
-def _read_to_fit(path: Path, micrograph: Micrograph) -> NDArray[np.int32]:
+def read_labels_for(path: Path, micrograph: Micrograph) -> NDArray[np.int32]:
     labels = read_labels(path)
     if labels.shape != micrograph.shape:
         sizes = ["{1} × {0} pixels".format(*shape) for shape in (labels.shape, micrograph.shape)]
@@ -129,7 +147,7 @@ def _as_grains(field: LabelledField, labels_file: Path, classes_file: Path | Non
         )
     if classes_file is None:
         return field
-    classes = _read_to_fit(classes_file, field.micrograph)
+    classes = read_labels_for(classes_file, field.micrograph)
     if classes.max() > max(PixelClass):
         raise GrainlibError(f"{classes_file.name} holds {classes.max()}. Pixel classes run from 0 to 3.")
     return replace(field, classes=classes.astype(np.uint8))

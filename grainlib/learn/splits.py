@@ -67,6 +67,13 @@ def hold_out(fields: Sequence[LabelledField], seed: int = 0) -> tuple[list[Label
     return kept_fields, [fields[index] for index in sorted(spared)]
 
 
+def require_unseen(fields: Sequence[LabelledField], held_out: Sequence[LabelledField]) -> None:
+    """Refuse to score a model on a picture that it learns from."""
+    for other in held_out:
+        if any(np.array_equal(field.micrograph.pixels, other.micrograph.pixels) for field in fields):
+            raise GrainlibError(f"{other.name} is among the training fields, so it cannot show what was learned.")
+
+
 def _cut_strip(field: LabelledField) -> tuple[LabelledField, LabelledField]:
     # The cut follows the labels, not the frame: a field may be painted on one side only.
     known_so_far = field.known.sum(axis=0).cumsum()

@@ -1,0 +1,131 @@
+"""`grainlib prepare` and `grainlib train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from grainlib.cli.batch import slow_progress, tell
+from grainlib.cli.image_options import UmPerPx
+from grainlib.errors import GrainlibError
+
+if TYPE_CHECKING:
+    from grainlib.learn.plan import Plan
+    from grainlib.learn.sets import Kind, LabelledField
+
+WhatToFind = Annotated[Literal["grains", "phases"], typer.Argument(metavar="grains|phases")]
+LabelledSet = Annotated[Path, typer.Argument(metavar="SET", help="A folder with images/ and labels/.")]
+
+
+def prepare(
+    source: Annotated[Path, typer.Argument(metavar="FOLDER", help="A folder with images/ and boundary masks/.")],
+    out: Annotated[Path, typer.Option(metavar="SET", help="Where to write images/, labels/ and splits.json.")],
+    threshold: Annotated[int, typer.Option(help="Mask pixels above this grey level are inside grains.")] = 128,
+    erosion_px: Annotated[int, typer.Option(max=100, help="The radius of the disc that erodes each grain.")] = 1,
+    smallest_px: Annotated[int, typer.Option(help="Grains with a smaller area are dropped.")] = 200,
+    bright_boundaries: Annotated[bool, typer.Option("--bright-boundaries", help="The masks' lines are white.")] = False,
+    split: Annotated[
+        list[int] | None, typer.Option(metavar="PERCENT", help="A split to make. [default: 5, 10, 25, 50, 75]")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Shuffles the samples for the splits.")] = 0,
+) -> None:
+    """Stitch FIELD_ROW_COLUMN patches and turn their boundary masks into a labelled set."""
+    from grainlib.learn.prepare import MaskSettings, prepare_set
+    from grainlib.learn.splits import PAPER_PERCENTAGES
+
+    settings = MaskSettings(threshold, erosion_px, smallest_px, bright_boundaries)
+    for name, count in prepare_set(source, out, settings, split or PAPER_PERCENTAGES, seed, slow_progress()).items():
+        typer.echo(f"{name}: {count} grains")
+
+
+def train(
+    kind: WhatToFind,
+    folder: LabelledSet,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the weights. Scores go in FILE.json.")],
+    minutes: Annotated[
+        float | None, typer.Option(metavar="N", help="How long to train. [default: 3; cellpose-sam: 100 epochs]")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME_OR_FILE",
+            help="grainnet, unet, cellpose-sam, or weights to go on from. [default: grainnet; for phases, unet]",
+        ),
+    ] = None,
+    check: Annotated[Path | None, typer.Option(metavar="SET", help="Score on this set, and hold nothing out.")] = None,
+    hold_out: Annotated[bool, typer.Option(help="Keep part of SET back to score the model on.")] = True,
+    split: Annotated[int | None, typer.Option(metavar="PERCENT", help="Use one of `prepare`'s splits.")] = None,
+    phase: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The name of phase 1, then of 2, and so on. Repeatable.")
+    ] = None,
+    um_per_px: UmPerPx = None,
+) -> None:
+    """Teach a model from labelled micrographs. After an interruption, the same command goes on where it stopped."""
+    import json
+    from dataclasses import asdict
+
+    from grainlib.atomic import write_atomically
+    from grainlib.learn import splits
+
+    plan = _plan(kind, model, minutes, phase or [])
+    if out.is_dir() or (plan.parent and out.resolve() == plan.parent.resolve()):
+        raise GrainlibError(f"{out} cannot be written over. --out names a new file, such as alloy.safetensors.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    fields = read_fields(folder, kind, um_per_px)
+    fields = fields if split is None else splits.take_split(fields, folder, split)
+    if check:
+        held_out = read_fields(check, kind, um_per_px)
+        splits.require_unseen(fields, held_out)
+    else:
+        fields, held_out = splits.hold_out(fields) if hold_out else (fields, [])
+
+    from grainlib.learn import training
+    from grainlib.segment.device import best_device
+
+    estimate_s = plan.estimate_s(len(fields), sum(field.labels.size for field in held_out) / 1e6, best_device().type)
+    length = f"{estimate_s / 3600:.1f} hours" if estimate_s > 7200 else f"{estimate_s / 60:.1f} minutes"
+    tell_notice(plan.model, plan.parent)
+    tell(f"Training {plan.model} on {len(fields)} field(s) takes about {length} on this {best_device().type.upper()}.")
+    checkpoint = out.with_name(f"{out.name}.{_fingerprint(plan, fields)}.checkpoint")
+    if checkpoint.exists():
+        tell(f"Going on from {checkpoint}.")
+    outcome = training.train(plan, fields, held_out, out, checkpoint=checkpoint, progress=slow_progress(10))
+    record = {"kind": kind, "model": plan.model, "parent": plan.parent and str(plan.parent), "set": str(folder)}
+    record |= {"verdict": outcome.verdict, **asdict(outcome)}
+    write_atomically(out.with_name(f"{out.name}.json"), json.dumps(record, indent=2).encode())
+    checkpoint.unlink(missing_ok=True)
+    typer.echo(f"Wrote {out}. {outcome.verdict}")
+
+
+def read_fields(folder: Path, kind: "Kind", um_per_px: float | None) -> "list[LabelledField]":
+    from grainlib.images.calibration import Calibration
+    from grainlib.learn.sets import read_set
+
+    return read_set(folder, kind, None if um_per_px is None else Calibration(um_per_px))
+
+
+def tell_notice(model: str, weights: Path | None) -> None:
+    """Say what is to be read before a model's own weights are downloaded."""
+    from grainlib.segment.registry import MODELS
+
+    if weights is None and MODELS[model].notice:
+        tell(f"{model}: {MODELS[model].notice}")
+
+
+def _plan(kind: "Kind", model: str | None, minutes: float | None, phases: list[str]) -> "Plan":
+    from grainlib.learn.plan import TRAINABLE, Plan
+    from grainlib.segment.model_files import UNET
+    from grainlib.segment.registry import MODELS, model_for
+
+    model = model or TRAINABLE[kind][0]
+    name, parent = model_for(model) if kind == "grains" or model in MODELS else (UNET, Path(model))
+    if phases and (kind == "grains" or parent):
+        raise GrainlibError("--phase names the phases of a new phase model.")
+    return Plan(kind, name, minutes, parent, ("matrix", *phases) if phases else ())
+
+
+def _fingerprint(plan: "Plan", fields: "list[LabelledField]") -> str:
+    """Names the checkpoint, so that it is never taken up by a run on other data or settings."""
+    import hashlib
+
+    return hashlib.sha256(repr((plan, [field.digest for field in fields])).encode()).hexdigest()[:8]
