@@ -50,6 +50,8 @@ class FieldMeasurement:
     whole_field: WholeFieldCount
     g_range: tuple[float, float] | None
     """Where the whole field's G may lie, given the model's doubts. None from a model that has none."""
+    doubt_count: int | None = None
+    """The model's doubtful places. None from a model that gives no picture of its doubt."""
     circle: CircleCount
     sweep: CircleSweep
     heyn: InterceptCount
@@ -127,6 +129,7 @@ def measure_field(
         unassigned_fraction=layout.area_px(PixelClass.UNASSIGNED) / max(specimen_px, 1),
         whole_field=whole_field,
         g_range=_g_range(grain_map, whole_field),
+        doubt_count=None if grain_map.doubt is None else len(grain_map.doubts),
         circle=sweep.count(target_grains, scale),
         sweep=sweep,
         heyn=heyn,

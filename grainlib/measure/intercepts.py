@@ -189,29 +189,29 @@ def _trace(layout: Layout, points: Points, step_px: float, closed: bool = False)
     ends = np.flatnonzero((path[1:] * np.sign(path[:-1]) < 0) & (np.diff(sample) % len(label) != 1))
     ends += path[ends] == _NO_SPECIMEN
     on_path = points[:, sample % len(label)]
-    boundaries, scores = _score_changes(path, _grains_around(layout.labels, on_path))
+    boundaries, scores = _score_changes(path, *(_grains_around(layout.labels, on_path, side) for side in (2, 3)))
     hits = [*on_path[:, np.r_[boundaries, ends]], np.r_[scores, np.full(len(ends), END_ON_BOUNDARY)]]
     return _Trace(np.column_stack(hits), float((label > 0).sum() * step_px))
 
 
-def _grains_around(labels: NDArray[np.int32], points: Points) -> NDArray[np.intp]:
-    """How many grains the four pixels around each point belong to."""
+def _grains_around(labels: NDArray[np.int32], points: Points, side: int) -> NDArray[np.intp]:
+    """How many grains there are in the square of pixels that is centred nearest to each point."""
     limits = np.array(labels.shape)[:, None] - 1
-    corner = np.floor(points).astype(np.intp)
-    block = np.sort([labels[*np.clip(corner + np.c_[step,], 0, limits)] for step in np.ndindex(2, 2)], axis=0)
+    corner = np.floor(points + 1 - side / 2).astype(np.intp)
+    block = np.sort([labels[*np.clip(corner + np.c_[step,], 0, limits)] for step in np.ndindex(side, side)], axis=0)
     return np.asarray(np.count_nonzero(np.diff(block, axis=0, prepend=0), axis=0))
 
 
 def _score_changes(
-    path: NDArray[np.int32], grains_around: NDArray[np.intp]
+    path: NDArray[np.int32], grains_touched: NDArray[np.intp], grains_near: NDArray[np.intp]
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Where on the path each crossing, tangent and triple point lies, and its score."""
     change = np.flatnonzero((path[1:] != path[:-1]) & (path[1:] > 0) & (path[:-1] > 0))
     if not change.size:
         return change, np.empty(0)
-    at_triple = np.maximum(grains_around[change], grains_around[change + 1]) == 3
+    at_triple = np.minimum(grains_touched[change], grains_touched[change + 1]) == 3
     # A path that grazes a boundary steps on and off its pixels. That is one event until it leaves the boundary.
-    stays_on_boundary = np.diff(np.cumsum(grains_around < 2)[change]) == 0
+    stays_on_boundary = np.diff(np.cumsum(grains_near < 2)[change]) == 0
     goes_back = path[change[:-1]] == path[change[1:] + 1]
     continues = stays_on_boundary & (goes_back | (at_triple[1:] & at_triple[:-1]))
     event = np.flatnonzero(np.r_[True, ~continues])

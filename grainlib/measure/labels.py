@@ -1,21 +1,14 @@
 """A plain label image becomes a GrainMap."""
 
-import math
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from grainlib.errors import GrainlibError
 from grainlib.measure.runs import Runs
+from grainlib.segment.gaps import fill_boundaries, space_filled
 from grainlib.segment.grain_map import GrainMap, PixelClass
-
-# A gap is wide when it holds a disc this many times as wide as the image's usual boundary line. The disc's
-# radius is kept between these shares of a grain's side, which is the square root of the mean grain area.
-_BOUNDARY_WIDTHS = 5
-_LEAST_SHARE, _MOST_SHARE = 0.125, 0.4
 
 
 def grain_map_from_labels(labels: NDArray[Any], classes: NDArray[Any] | None = None) -> GrainMap:
@@ -31,12 +24,9 @@ def grain_map_from_labels(labels: NDArray[Any], classes: NDArray[Any] | None = N
         labels = labels * is_grain
         if not labels.any():
             return GrainMap(labels, classes * ~is_grain)
-        return GrainMap(_filled(labels) * is_grain if (is_grain & (labels == 0)).any() else labels, classes)
+        return GrainMap(space_filled(labels) * is_grain if (is_grain & (labels == 0)).any() else labels, classes)
 
-    if labels.any() and not labels.all():
-        filled = _filled(labels)
-        filled[_wide_gaps(labels, filled)] = 0
-        labels = filled
+    labels = fill_boundaries(labels)
     return GrainMap(labels, np.where(labels > 0, np.uint8(PixelClass.GRAIN), np.uint8(PixelClass.UNASSIGNED)))
 
 
@@ -75,35 +65,3 @@ def _checked_classes(classes: NDArray[Any], shape: tuple[int, ...]) -> NDArray[n
         known = ", ".join(f"{kind.value} ({kind.name.lower().replace('_', ' ')})" for kind in PixelClass)
         raise GrainlibError(f"The pixel classes may only be {known}.")
     return classes.astype(np.uint8, copy=False)
-
-
-def _filled(labels: NDArray[np.int32]) -> NDArray[np.int32]:
-    gaps = labels == 0
-    rows, columns = ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True)
-    filled = labels.copy()
-    filled[gaps] = labels[rows[gaps], columns[gaps]]
-    return filled
-
-
-def _wide_gaps(labels: NDArray[np.int32], filled: NDArray[np.int32]) -> NDArray[np.bool_]:
-    depth = _distance_to_false(labels == 0)
-    midline = (filled[:, 1:] != filled[:, :-1]).nonzero()
-    half_widths = np.maximum(depth[:, 1:][midline], depth[:, :-1][midline])
-    half_width = float(np.quantile(half_widths, 0.25)) if half_widths.size else 0.0
-
-    grains = len(np.unique(Runs.of(filled).values(filled)))
-    side = math.sqrt(np.count_nonzero(labels) / grains)
-    half_width = min(half_width, _LEAST_SHARE * side)
-    wide = depth > max(np.clip(_BOUNDARY_WIDTHS * half_width, _LEAST_SHARE * side, _MOST_SHARE * side), 1.5)
-    if not wide.any():
-        return wide
-
-    # Follow each wide gap into its corners, leaving the grains around it their half of a boundary line.
-    count, pools = cv2.connectedComponents((depth > 1.5 * half_width + 1).view(np.uint8))
-    is_wide = np.bincount(pools[wide], minlength=count) > 0
-    is_wide[0] = False
-    return (depth > half_width) & (_distance_to_false(~is_wide[pools]) <= 0.5 * half_width + 2)
-
-
-def _distance_to_false(mask: NDArray[np.bool_]) -> NDArray[np.float32]:
-    return np.asarray(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5), np.float32)

@@ -44,15 +44,16 @@ class Layout:
         run_grain = np.full(len(run_label), NO_GRAIN)
         run_grain[is_grain] = numbers
 
+        first, second = runs.neighbours
+        meets_exclusion = np.zeros(len(run_label), bool)
+        meets_exclusion[first[is_excluded[second]]] = meets_exclusion[second[is_excluded[first]]] = True
+
         run_piece = runs.pieces(np.where(is_excluded, -1, run_label))
         piece_area = np.bincount(run_piece, runs.length)[run_piece[is_grain]]
         main_area = largest_by(numbers, piece_area, len(ids))[numbers]
         is_stray = (piece_area < _STRAY_SHARE * main_area) & (piece_area <= _STRAY_PX)
+        is_stray &= np.bincount(run_piece, meets_exclusion)[run_piece[is_grain]] == 0
         run_grain[np.flatnonzero(is_grain)[is_stray]] = NO_GRAIN
-
-        first, second = runs.neighbours
-        meets_exclusion = np.zeros(len(run_label), bool)
-        meets_exclusion[first[is_excluded[second]]] = meets_exclusion[second[is_excluded[first]]] = True
         return cls(box, labels, classes, ids, runs, run_class, run_piece, run_grain, meets_exclusion)
 
     def area_px(self, pixel_class: PixelClass) -> int:

@@ -18,7 +18,8 @@ from grainlib.segment.phase_map import PhaseMap
 _MOST_PROFILE_POINTS = 1000
 # A phase is a layer when it runs along most of the field, in long pieces, and is seldom crossed twice.
 _LAYER_COVERAGE, _LAYER_PIECE_LENGTH, _LAYER_CROSSINGS = 0.6, 1 / 3, 2.5
-_NOTABLE_EDGE_SHARE = 0.3
+# Half a pixel at the edges is this share of the area of particles that are 8 px across.
+_NOTABLE_EDGE_SHARE = 0.25
 
 
 @dataclass(frozen=True, repr=False)
@@ -140,6 +141,11 @@ def measure_phase_field(
     ]
     if not usable_px:
         notes.append("The whole field is excluded, so it has no fractions.")
+    if (sorted_at := phase_map.sorted_at_um_per_px) and (calibration and calibration.um_per_px) != sorted_at:
+        notes.append(
+            f"The recipe's sizes in µm were read at {sorted_at:.5g} µm/px, and the scale has changed since. "
+            "Apply the recipe again."
+        )
     if calibration is None:
         notes.append("No scale is known, so sizes are in pixels.")
     return PhaseFieldMeasurement(
@@ -148,7 +154,7 @@ def measure_phase_field(
         calibration=calibration,
         excluded_fraction=1 - usable_px / excluded.size,
         phases=tuple(phases),
-        warnings=(*warnings, *notes),
+        warnings=(*warnings, *phase_map.warnings, *notes),
     )
 
 

@@ -81,7 +81,7 @@ def grain_shares(layout: Layout) -> Shares:
 
     weight = np.where(corners > 0, corners / 4, np.where(on_frame, 0.5, 1.0))
     if on_exclusion.any():
-        weight[on_exclusion] = _turns(layout)[on_exclusion]
+        weight[on_exclusion] = _outline_turns(layout)[on_exclusion].round(3)
     return Shares(weight, on_frame | on_exclusion, corners)
 
 
@@ -108,29 +108,40 @@ def _unseen_margin_px(layout: Layout) -> float:
     return float(np.maximum(shared, 1).sum() / 2)
 
 
-def _turns(layout: Layout) -> NDArray[np.float64]:
-    """The full turns that each grain's outline makes, over the 2×2 blocks of pixels that are all usable."""
+def _outline_turns(layout: Layout) -> NDArray[np.float64]:
+    """The full turns that each grain's outer boundary makes within the usable field. A pore's rim is no boundary."""
+    runs, piece, grain = layout.runs, layout.run_piece, layout.run_grain
+    pieces, grains = int(piece.max()) + 1, len(layout.ids)
+    first, second = runs.neighbours
+    run, neighbour = np.concatenate([first, second]), grain[np.concatenate([second, first])]
+    is_rim = (grain[run] == NO_GRAIN) & (layout.run_class[run] != PixelClass.EXCLUDED.value) & (neighbour != NO_GRAIN)
+    lowest, highest = (by(piece[run[is_rim]], neighbour[is_rim], pieces) for by in (smallest_by, largest_by))
+    is_cut = np.bincount(piece, runs.on_frame | layout.run_meets_exclusion) > 0
+    is_enclosed, blocks = (lowest == highest) & ~is_cut, _usable_blocks(layout)
+    filled = np.where(is_enclosed[piece], lowest[piece], grain).astype(np.intp)
+    turns = _turns(filled[blocks], grains)
+    if not is_enclosed.any():
+        return turns
+
+    # A pore that the field's edge cuts may lie within one grain too, as often as those that are seen whole.
+    is_pore = np.isfinite(lowest)
+    turns_a_pore = (turns - _turns(grain[blocks], grains)).sum() / (is_pore & ~is_cut).sum()
+    expected = turns_a_pore * _turns(piece[blocks], pieces)[is_pore & is_cut]
+    return turns + np.bincount(lowest[is_pore & is_cut].astype(np.intp), expected, grains)
+
+
+def _usable_blocks(layout: Layout) -> Indices:
+    """The four runs, clockwise, of each 2×2 block of usable pixels in which an outline may turn."""
     runs, (rows, columns) = layout.runs, layout.runs.shape
-    # An outline turns only where a run begins. Each block is named by its lower right pixel.
     begins = runs.start[runs.first_column > 0]
-    blocks = np.unique(np.concatenate([begins, begins + columns]))
-    blocks = blocks[(blocks > columns) & (blocks < rows * columns)]
-    clockwise = np.stack([runs.at(blocks - offset) for offset in (columns + 1, columns, 0, 1)])
-    clockwise = clockwise[:, (layout.run_class[clockwise] != PixelClass.EXCLUDED.value).all(axis=0)]
+    lower_right = np.unique(np.concatenate([begins, begins + columns]))
+    lower_right = lower_right[(lower_right > columns) & (lower_right < rows * columns)]
+    blocks = np.stack([runs.at(lower_right - offset) for offset in (columns + 1, columns, 0, 1)])
+    return np.asarray(blocks[:, (layout.run_class[blocks] != PixelClass.EXCLUDED.value).all(axis=0)])
 
-    grain = _with_pores_filled(layout)[clockwise]
-    before, across, after = (grain == np.roll(grain, shift, axis=0) for shift in (1, 2, 3))
+
+def _turns(owner: Indices, owners: int) -> NDArray[np.float64]:
+    """Convex corners less concave ones, over four, for the owners of the pixels of 2×2 blocks."""
+    before, across, after = (owner == np.roll(owner, shift, axis=0) for shift in (1, 2, 3))
     quarter_turns = (~before & ~after).astype(int) - (before & after & ~across)
-    counted = grain != NO_GRAIN
-    return np.bincount(grain[counted], quarter_turns[counted], len(layout.ids)) / 4
-
-
-def _with_pores_filled(layout: Layout) -> Indices:
-    """Each run's grain, with whatever lies within one grain alone given to it: a pore's rim is no grain boundary."""
-    first, second = layout.runs.neighbours
-    run, neighbour = np.concatenate([first, second]), layout.run_grain[np.concatenate([second, first])]
-    is_rim = (layout.run_grain[run] == NO_GRAIN) & (neighbour != NO_GRAIN)
-    rims = layout.run_piece[run[is_rim]], neighbour[is_rim], int(layout.run_piece.max()) + 1
-    lowest, highest = smallest_by(*rims), largest_by(*rims)
-    host = np.where(lowest == highest, lowest, NO_GRAIN).astype(np.intp)
-    return np.where(layout.run_grain == NO_GRAIN, host[layout.run_piece], layout.run_grain)
+    return np.bincount(owner[owner != NO_GRAIN], quarter_turns[owner != NO_GRAIN], owners) / 4

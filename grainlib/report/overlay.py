@@ -180,13 +180,14 @@ class _Canvas:
         decade = 10.0 ** math.floor(math.log10(most_um))
         length_um = decade * max(step for step in (0.5, 1, 2, 5) if step * decade <= most_um)
         label, unit = f"{length_um:g} µm", max(width // 100, 3)
-        right, zoom = 2 * unit + round(length_um / um_per_px), unit / 14
-        (label_width, label_height), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, zoom, self.stroke_px)
-        plate = (unit, height - 5 * unit - label_height), (max(right, 2 * unit + label_width) + unit, height - unit)
-        cv2.rectangle(self.picture, *plate, (255, 255, 255), cv2.FILLED)
-        self.picture[height - 5 * unit // 2 : height - 2 * unit, 2 * unit : right] = ink = _rgb(colours.INK)
-        origin = 2 * unit, height - 7 * unit // 2
-        cv2.putText(self.picture, label, origin, cv2.FONT_HERSHEY_SIMPLEX, zoom, ink, self.stroke_px, cv2.LINE_AA)
+        right, font = 2 * unit + round(length_um / um_per_px), (cv2.FONT_HERSHEY_SIMPLEX, unit / 18)
+        (label_width, label_height), _ = cv2.getTextSize(label, *font, 1)
+        # The plate is see-through: the grains under it were counted too.
+        top = max(height - 7 * unit // 2 - label_height, 0)
+        plate = self.picture[top : height - unit, unit : max(right, 2 * unit + label_width) + unit]
+        plate[:] = plate // 3 + 170
+        self.picture[height - 2 * unit : height - 3 * unit // 2, 2 * unit : right] = ink = _rgb(colours.INK)
+        cv2.putText(self.picture, label, (2 * unit, height - 11 * unit // 4), *font, ink, 1, cv2.LINE_AA)
 
     def _haloed(self) -> list[tuple[tuple[int, ...], int]]:
         return [(_rgb(colours.INK), self.stroke_px + 2), (_rgb(colours.TEST_FIGURE), self.stroke_px)]
