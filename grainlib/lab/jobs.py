@@ -18,6 +18,11 @@ from grainlib.store.tables import jobs
 
 JOB_KINDS = {
     "grains": "grainlib.lab.grain_runs:run",
+    "phases": "grainlib.lab.phase_runs:run",
+    "regions": "grainlib.lab.regions:run",
+    "train": "grainlib.lab.training:run",
+    "upload model": "grainlib.lab.trained_models:check_upload",
+    "evaluate": "grainlib.lab.evaluations:run",
 }
 """`module:function` for each kind. The function takes a `grainlib.lab.job_context.JobContext`."""
 

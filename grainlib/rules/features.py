@@ -18,10 +18,12 @@ class Feature:
     """Whether its values span several orders of magnitude."""
 
 
-_CONTRAST = "%"
+# Standard deviations of the field's grey level, which a detector's brightness and contrast knobs both leave alone.
+_CONTRAST = "SD"
 FEATURES = {
     "brightness": Feature("Brightness", "of 255", "Mean grey level, with the field scaled to the recipe's mean"),
-    "background_contrast": Feature("Contrast with background", _CONTRAST, "Against the largest uncovered region"),
+    "background_contrast": Feature("Contrast with background", "% of mean", "Against the largest uncovered region"),
+    "field_contrast": Feature("Contrast with field", _CONTRAST, "Against the mean of the field"),
     "surround_contrast": Feature("Contrast with surround", _CONTRAST, "Against the 4 px around the region"),
     "edge_contrast": Feature("Contrast at edge", _CONTRAST, "The 4 px inside the outline against the 4 px outside"),
     "texture": Feature("Texture", _CONTRAST, "Standard deviation of the grey level"),
@@ -52,7 +54,7 @@ def needs_scale(feature: str) -> bool:
 
 
 def follows_brightness(feature: str) -> bool:
-    return feature == "brightness" or FEATURES[feature].unit == _CONTRAST
+    return feature in ("brightness", "background_contrast") or FEATURES[feature].unit == _CONTRAST
 
 
 def feature_values(

@@ -1,5 +1,6 @@
 """Recipes as TOML files, and the ones that come with grainlib."""
 
+import re
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -34,12 +35,22 @@ def parse_recipe(content: bytes, file_name: str = "recipe") -> Recipe:
     if len(content) > LARGEST_FILE_BYTES:
         raise GrainlibError(f"{file_name} is over {LARGEST_FILE_BYTES // 1000} kB, which is too large for a recipe.")
     try:
-        table = tomllib.loads(content.decode("utf-8-sig"))
+        text = content.decode("utf-8-sig")
+        table = tomllib.loads(text)
     except UnicodeDecodeError:
         raise GrainlibError(f"{file_name} is not UTF-8 text. Save it again with UTF-8 as its encoding.") from None
     except (ValueError, RecursionError) as error:
-        raise GrainlibError(f"{file_name} is not valid TOML: {error}.") from None
+        raise GrainlibError(f"{file_name} is not valid TOML: {error}{_quoted_line(text, error)}.") from None
     return recipe_from_table({"name": Path(file_name).stem} | table, file_name)
+
+
+def _quoted_line(text: str, error: Exception) -> str:
+    """The line that a TOML error points at, with the rule that it is in."""
+    if not (found := re.search(r"at line (\d+)", str(error))):
+        return ""
+    lines = text.split("\n")[: int(found[1])]
+    rule = sum(line.strip().startswith("[[rules]]") for line in lines)
+    return f", in {f'rule {rule}, ' if rule else ''}`{lines[-1].strip()[:100]}`"
 
 
 def recipe_toml(recipe: Recipe) -> str:

@@ -19,6 +19,7 @@ def measure_regions(
 ) -> dict[str, NDArray[np.float64]]:
     """One value a mask for each feature. The largest of those marked `is_background` is the background."""
     relative = grey.astype(np.float32) / np.float32(max(grey[specimen].mean(), 1))
+    deviation = max(float(relative[specimen].std()), 1e-3)
     padded, padded_specimen = np.pad(relative, _SURROUND_PX), np.pad(specimen, _SURROUND_PX)
     rows = [_brightnesses(mask, padded, padded_specimen) + _shape(mask) for mask in masks]
     own = dict(zip(_MEASURED, np.array(rows, float).reshape(-1, len(_MEASURED)).T, strict=True))
@@ -30,9 +31,10 @@ def measure_regions(
     return {
         "brightness": own["brightness"],
         "background_contrast": 100 * (own["brightness"] - background),
-        "surround_contrast": 100 * (own["brightness"] - own["surround"]),
-        "edge_contrast": 100 * (own["rim"] - own["surround"]),
-        "texture": 100 * own["texture"],
+        "field_contrast": (own["brightness"] - 1) / deviation,
+        "surround_contrast": (own["brightness"] - own["surround"]) / deviation,
+        "edge_contrast": (own["rim"] - own["surround"]) / deviation,
+        "texture": own["texture"] / deviation,
         "holes": own["holes"],
         "area_px": area_px,
         "area_share": area_px / specimen.sum(),

@@ -11,12 +11,15 @@ SOURCES: tuple[Source, ...] = get_args(Source)
 
 
 class ThresholdSettings(BaseModel):
-    """Regions that are darker, or brighter, than their background."""
+    """Regions darker, or brighter, than their background. With no contrast given, Otsu's method picks the level."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     contrast_percent: float | None = Field(None, gt=0, le=1000)
-    """How far a pixel must be from the background, as a share of it. Without it, Otsu's method picks the level."""
+    """How far a pixel must be from the background, as a share of it."""
+
+    contrast_sd: float | None = Field(None, gt=0, le=100)
+    """The same in standard deviations of the field's grey level. With both, a pixel must pass both."""
     background_px: int = Field(0, ge=0, le=255)
     """The background is the median of a window this wide, or with 0 of the whole field."""
     smooth_px: float = Field(0.6, ge=0, le=50)

@@ -19,7 +19,13 @@ def beyond_threshold(
         background = cv2.GaussianBlur(cv2.medianBlur(grey, settings.background_px | 1).astype(np.float32), (0, 0), 2)
     else:
         background = np.median(grey[specimen]).astype(np.float32)
-    contrast_percent = (100 if bright else -100) * (smooth - background) / np.maximum(background, 1)
-    level = settings.contrast_percent or threshold_otsu(contrast_percent[specimen], nbins=1024)
-    beyond: NDArray[np.bool_] = (contrast_percent > level) & specimen
+    difference = smooth - background if bright else background - smooth
+    share = difference / np.maximum(background, 1)
+    beyond = specimen.copy()
+    if settings.contrast_percent:
+        beyond &= share > settings.contrast_percent / 100
+    if settings.contrast_sd:
+        beyond &= difference > settings.contrast_sd * grey[specimen].std()
+    if not (settings.contrast_percent or settings.contrast_sd):
+        beyond &= share > threshold_otsu(share[specimen], nbins=1024)
     return beyond

@@ -12,6 +12,7 @@ from itertools import islice, product
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage.morphology import disk
 from torch import Tensor
 
 from grainlib.progress import Progress, part_of, silent
@@ -84,7 +85,7 @@ def _tile_masks(network: SamNetwork, rgb: NDArray[np.uint8], settings: SamSettin
     else:
         search.in_growing_windows(grid_points(shape, settings.points_per_side) / px_per_cell, progress)
     survivors = (search.found[index] for index in distinct([coarse.mask for coarse in search.found], _SAME_MASK_IOU))
-    return [mask for coarse in survivors if (mask := _enlarged(coarse, grey, px_per_cell, settings.refine_edges))]
+    return [mask for coarse in survivors if (mask := _enlarged(coarse, grey, px_per_cell, settings))]
 
 
 @dataclass(eq=False)
@@ -155,26 +156,29 @@ class _Answer:
     """The confidence of its best mask that the window cut short; 0 if none was."""
 
     def mark(self, explained: NDArray[np.bool_], point: NDArray[np.float64], reach_cells: int) -> None:
-        """Points in a good mask would find it again. Nearby points in a poor one would do no better."""
+        """Points in a good mask would find it again. In a poor one, or the background, only nearby points would."""
         pixels = self.smallest.pixels
-        if not self.is_good:
+        if not self.is_good or self.smallest.area_px > explained.size / 4:
             rows, columns = np.ogrid[self.smallest.box]
             pixels = pixels & (np.abs(rows - point[0]) <= reach_cells) & (np.abs(columns - point[1]) <= reach_cells)
         explained[self.smallest.box] |= pixels
 
 
-def _enlarged(coarse: _Coarse, grey: NDArray[np.uint8], px_per_cell: float, refine_edges: bool) -> Mask | None:
+def _enlarged(coarse: _Coarse, grey: NDArray[np.uint8], px_per_cell: float, settings: SamSettings) -> Mask | None:
     mask = coarse.mask
-    top, left = (max(0, int((cells - 2) * px_per_cell)) for cells in (mask.top, mask.left))
-    guide = grey[top : int((mask.bottom + 2) * px_per_cell) + 1, left : int((mask.right + 2) * px_per_cell) + 1]
+    margin_px = int(2 * px_per_cell) + 1 + settings.grow_px
+    top, left = (max(0, int(cells * px_per_cell) - margin_px) for cells in (mask.top, mask.left))
+    bottom, right = (int(cells * px_per_cell) + margin_px for cells in (mask.bottom, mask.right))
+    guide = grey[top:bottom, left:right]
     first_row, first_column = (np.array([top, left]) + 0.5) / px_per_cell - 0.5 - coarse.corner
     to_cells = np.array([[1 / px_per_cell, 0, first_column], [0, 1 / px_per_cell, first_row]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     logits = cv2.warpAffine(coarse.logits, to_cells, guide.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
     pixels = logits > 0
-    if refine_edges:
+    if settings.refine_edges:
         pixels = _snapped(pixels, guide, max(1, round(px_per_cell)))
-    return cropped(_without_specks(pixels), top, left, mask.confidence)
+    grown = cv2.dilate(_without_specks(pixels).view(np.uint8), disk(settings.grow_px))
+    return cropped(grown > 0, top, left, mask.confidence)
 
 
 def _snapped(pixels: NDArray[np.bool_], grey: NDArray[np.uint8], radius_px: int) -> NDArray[np.bool_]:

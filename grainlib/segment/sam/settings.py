@@ -21,6 +21,8 @@ class SamSettings(BaseModel):
     least_stability: float = Field(0.85, ge=0, le=1)
     """The IoU of a mask cut at logits of +1 with the same mask cut at -1."""
     refine_edges: bool = True
+    grow_px: int = Field(0, ge=0, le=20)
+    """Moves every outline outwards, for relief contrast in which SAM stops inside a particle's rim."""
 
     @property
     def repository(self) -> str:
