@@ -12,8 +12,8 @@ from grainlib.learn.sets import LabelledField
 
 PAPER_PERCENTAGES = (5, 10, 25, 50, 75)
 SPLITS_FILE = "splits.json"
+HELD_OUT_SHARE = 0.15
 
-_HELD_OUT_SHARE = 0.15
 _FEWEST_TO_SPARE_A_FIELD = 5
 _STRIP_SHARE = 0.2
 
@@ -55,7 +55,7 @@ def hold_out(fields: Sequence[LabelledField], seed: int = 0) -> tuple[list[Label
     if len(fields) < _FEWEST_TO_SPARE_A_FIELD:
         kept, strips = zip(*map(_cut_strip, fields), strict=True)
         return list(kept), list(strips)
-    wanted = round(_HELD_OUT_SHARE * len(fields))
+    wanted = round(HELD_OUT_SHARE * len(fields))
     order = np.random.default_rng(seed).permutation(len(fields)).tolist()
     spared: set[int] = set()
     for index in order:
