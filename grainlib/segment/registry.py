@@ -60,6 +60,11 @@ class ModelChoice:
     """It has no weights of its own, so it is offered only as the models that a lab has trained."""
 
 
+_SAM_SETTINGS = (
+    Setting("points_per_side", "Prompts a side", 32, 1, 128, "SAM finds at most about one grain a prompt."),
+    Setting("tiles", "Tiles a side", 1, 1, 16, "More tiles find smaller grains. Each takes as long as the whole field."),
+)
+
 MODELS = {
     "grainnet": ModelChoice(
         "grainlib.segment.grainnet.model:load",
@@ -76,12 +81,14 @@ MODELS = {
         "Segment Anything, prompted on a grid. Made for photographs: it misses faint grains.",
         3.0,
         "Downloads facebook/sam-vit-base (375 MB, Apache-2.0) on first use.",
+        settings=_SAM_SETTINGS,
     ),
     "matsam": ModelChoice(
         "grainlib.segment.sam.model:load_matsam",
         "Segment Anything, prompted at the middle of each likely grain, as MatSAM does.",
         3.0,
         "Downloads facebook/sam-vit-base (375 MB, Apache-2.0) on first use.",
+        settings=_SAM_SETTINGS,
     ),
     "cellpose-sam": ModelChoice(
         "grainlib.segment.cellpose_sam:load",
