@@ -40,6 +40,7 @@ with answer:
     summary.show_field(revision, measured, shown.sample.id, is_editable=is_editable)
     if shown.is_current and not show_runs_under_way(shown.sample.id, Kind.GRAINS) and revision.grains is None:
         link_to("segment", "Segment this sample", sample=shown.sample.id)
+    summary.show_field_strip(details.g_by_field(numbers), statuses, field.id)
 
 names = ["Charts", "Fields", "Methods", "Changes to this field", "Import labels"]
 charts, fields, methods, changes, labels = st.tabs(names, key="details", on_change="rerun")

@@ -118,8 +118,8 @@ def show_listing(listing: Listing, search: history.Search, noun: str) -> None:
     key = f"rows:{noun}:{hash(tuple((entry.record and entry.record.id, *entry.address.values()) for entry in entries))}"
     table = st.dataframe(
         [{"Open": "Open", **entry.cells} for entry in entries],
-        column_config={"Open": st.column_config.ButtonColumn("", width=70, type="tertiary", key=f"{key}:open")},
-        height=min(36 + 35 * len(entries), 352),
+        column_config={"Open": st.column_config.ButtonColumn("", width=70, key=f"{key}:open")},
+        height="auto",
         hide_index=True,
         placeholder=MISSING,
         key=key,

@@ -57,8 +57,9 @@ def pick_dataset() -> Dataset:
     datasets = {dataset.id: dataset for dataset in samples.list_datasets(current_store())}
     if not datasets:
         nothing_yet("There are no micrographs yet.")
-    # A link need only name the sample.
-    if "dataset" not in st.query_params and (sample_id := id_in_address("sample")):
+    # A link need only name the sample. One that is gone must not quietly open another.
+    sample_id = id_in_address("sample")
+    if sample_id and ("dataset" not in st.query_params or str(sample_id) != st.session_state.get("chosen:sample")):
         try:
             sample = samples.get_sample(current_store(), sample_id)
         except NotFoundError:

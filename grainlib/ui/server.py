@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from starlette.middleware import Middleware
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from grainlib.lab.supervisor import supervise
@@ -13,8 +13,14 @@ from grainlib.ui.assets import STATIC_ROUTE
 from grainlib.ui.gate import Gate
 from grainlib.ui.viewer.tiles import TILE_ROUTE
 
-# An open tab asks /admitted now and then, and leaves for the sign-in form once the gate refuses.
-ROUTES = [STATIC_ROUTE, TILE_ROUTE, Route("/admitted", lambda _: Response(status_code=204))]
+ROUTES = [
+    STATIC_ROUTE,
+    TILE_ROUTE,
+    # An open tab asks this now and then, and leaves for the sign-in form once the gate refuses.
+    Route("/admitted", lambda _: Response(status_code=204)),
+    # Streamlit knows its home page only as /.
+    Route("/upload", lambda request: RedirectResponse(f"/?{request.url.query}")),
+]
 MIDDLEWARE = [Middleware(Gate)]
 
 

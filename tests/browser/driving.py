@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from grainlib.store.database import open_store
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = int(os.environ.get("GRAINLIB_TEST_PATIENCE_MS", 60_000))
 WINDOW = {"width": 1440, "height": 900}
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -142,3 +142,28 @@ class Viewer:
             }""",
             [x, y, layer],
         )
+
+
+def metric(page, label):
+    return page.get_by_test_id("stMetric").filter(has_text=label).get_by_test_id("stMetricValue")
+
+
+def working(page, label):
+    """A figure under the image on the Grain size page."""
+    return page.locator(".panel dl > div").filter(has=page.get_by_text(label, exact=True)).locator("dd")
+
+
+def click_cell(page, row, x_px):
+    """Click in the first table, which is drawn on a canvas."""
+    table = page.get_by_test_id("stDataFrame").first
+    table.locator("td").first.wait_for(state="attached")
+    corner = table.bounding_box()
+    row_px = 2.1875 * page.evaluate("parseFloat(getComputedStyle(document.documentElement).fontSize)")
+    page.mouse.move(corner["x"] + x_px, corner["y"] + (row + 1.5) * row_px, steps=2)
+    page.mouse.click(corner["x"] + x_px, corner["y"] + (row + 1.5) * row_px, delay=50)
+
+
+def sign_in(page, name, password):
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()

@@ -31,6 +31,10 @@ def status_of(revision: Revision, measured: FieldMeasurement | None) -> str:
     return "flagged" if measured.is_left_out and not measured.manual else ""
 
 
+def g_by_field(numbers: GrainNumbers | None) -> dict[int, float | None]:
+    return dict(zip(numbers.fields, numbers.sample.field_g, strict=True)) if numbers else {}
+
+
 def show_charts(measured: FieldMeasurement, histogram: SizeHistogram | None, target_grains: int) -> None:
     left, right = st.columns(2, gap="large")
     with left:
@@ -70,7 +74,7 @@ def _sizes(histogram: SizeHistogram) -> go.Figure:
 
 def show_fields(states: Sequence[FieldState], numbers: GrainNumbers | None) -> None:
     measurements = numbers.fields if numbers else {}
-    counted_g = dict(zip(measurements, numbers.sample.field_g if numbers else (), strict=True))
+    counted_g = g_by_field(numbers)
     rows = []
     for field, revision in states:
         measured = measurements.get(field.id)

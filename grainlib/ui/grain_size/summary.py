@@ -1,5 +1,7 @@
 """The answer: the sample's G, and what this field brings to it."""
 
+from collections.abc import Mapping
+
 import streamlit as st
 
 from grainlib.lab import results
@@ -11,11 +13,13 @@ from grainlib.measure.sample import SampleMeasurement
 from grainlib.measure.statistics import count_of
 from grainlib.report.wording import g_interval, number
 from grainlib.store.records import Result, Revision
-from grainlib.ui.pickers import link_to
+from grainlib.ui.pickers import choose, link_to
 from grainlib.ui.problems import show_warnings
 from grainlib.ui.review import show_verdict
 from grainlib.ui.session import current_store, current_user
 from grainlib.ui.text import escape
+
+_MOST_IN_STRIP = 30
 
 
 def show_sample(result: Result, sample: SampleMeasurement) -> None:
@@ -62,6 +66,24 @@ def show_field(revision: Revision, measured: FieldMeasurement, sample_id: int, *
         if is_editable and scale is None:
             link_to("upload", "Set the scale", sample=sample_id)
     show_verdict(revision, is_flagged=bool(measured.flags and revision.grains), is_editable=is_editable)
+
+
+def show_field_strip(field_g: Mapping[int, float | None], statuses: Mapping[int, str], field_id: int) -> None:
+    """Every field's G in a row, so that an outlier stands out. A click opens the field."""
+    words = {
+        number: f"{place}\\. {status or 'G ' + format_g(field_g.get(number))}"
+        for place, (number, status) in enumerate(statuses.items(), 1)
+    }
+    if 1 < len(words) <= _MOST_IN_STRIP:
+        st.session_state["strip"] = field_id
+        st.pills(
+            "Fields",
+            list(words),
+            required=True,
+            format_func=lambda number: words[number],
+            key="strip",
+            on_change=lambda: choose("field", st.session_state["strip"]),
+        )
 
 
 def choose_method(result: Result, target_grains: int) -> None:

@@ -46,7 +46,9 @@ class Viewer {
   #problemTimer;
 
   constructor(parent) {
-    this.#stage.append(this.#picture, this.#overlays, this.#shapes, this.#legend, this.#scaleBar, this.#hint, this.#problem);
+    // Captions keep to the top, clear of the bars that microscopes burn in at the bottom.
+    const notes = element("div", { className: "notes" }, this.#legend, this.#hint);
+    this.#stage.append(this.#picture, this.#overlays, this.#shapes, notes, this.#scaleBar, this.#problem);
     this.gestures = new Gestures(this, this.#stage);
     this.#root.viewer = this; // For browser tests.
     this.#root.addEventListener("pointerenter", () => (lastTouched = this));
