@@ -10,7 +10,7 @@ from grainlib.errors import GrainlibError
 from grainlib.store import tables
 from grainlib.store.columns import now
 from grainlib.store.database import Store, fetch_all, insert
-from grainlib.store.records import Role, User
+from grainlib.store.records import LoggedChange, Role, User
 
 
 class NotAllowedError(GrainlibError):
@@ -46,6 +46,10 @@ def require(store: Store, user: User, role: Role = Role.ANALYST) -> None:
 
 def log(connection: sa.Connection, user: User, change: str) -> None:
     insert(connection, tables.audit_log, change=change, created_by=user.name)
+
+
+def recent_changes(store: Store, limit: int = 200) -> list[LoggedChange]:
+    return store.all(LoggedChange, tables.audit_log.select().order_by(tables.audit_log.c.id.desc()).limit(limit))
 
 
 def live_accounts() -> sa.Select[str, Role, int]:

@@ -44,11 +44,15 @@ class Store:
         self.engine = _postgres(database_url) if database_url else _sqlite(self.folder / SQLITE_FILE)
         # SQLite's own waiting is by polling, which is slow and unfair among many threads.
         self._turn = threading.Lock()
-        with self.reading() as connection:
-            current = is_current(connection)
-        if not current:
-            with self.writing() as connection:
-                upgrade(connection)
+        try:
+            with self.reading() as connection:
+                current = is_current(connection)
+            if not current:
+                with self.writing() as connection:
+                    upgrade(connection)
+        except GrainlibError:
+            self.close()
+            raise
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:

@@ -311,6 +311,11 @@ class Worker:
     """Where its networks run, such as "cpu". None until it has loaded one."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class LoggedChange(Row):
+    change: str
+
+
 @dataclass(frozen=True)
 class LabSettings:
     """What heads every report."""

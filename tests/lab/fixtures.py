@@ -4,21 +4,29 @@ import io
 
 import numpy as np
 import pytest
+from argon2 import PasswordHasher, profiles
 from PIL import Image
 
 from grainlib.images.calibration import Calibration
-from grainlib.lab import fields, revisions, samples
-from grainlib.lab.access import local_user
+from grainlib.lab import accounts, fields, revisions, samples
+from grainlib.lab.access import local_user, operator
 from grainlib.segment.grain_map import GrainMap
 from grainlib.segment.registry import ModelRecord
 from grainlib.store.database import Store
+from grainlib.store.records import Role
+from tests.store.postgres import new_database_url
 
 DRAWN = ModelRecord("drawn", None, "cpu", {})
+PASSWORD = "pearlite and ferrite"
+
+on_both_databases = pytest.mark.parametrize("store", ["sqlite", "postgresql"], indirect=True)
+on_postgresql = pytest.mark.parametrize("store", ["postgresql"], indirect=True)
 
 
 @pytest.fixture
-def store(tmp_path):
-    store = Store(tmp_path / "data")
+def store(request, tmp_path):
+    """A new store, on SQLite unless the test is marked with one of the two above."""
+    store = Store(tmp_path / "data", new_database_url() if getattr(request, "param", None) == "postgresql" else None)
     yield store
     store.close()
 
@@ -26,6 +34,13 @@ def store(tmp_path):
 @pytest.fixture
 def admin():
     return local_user()
+
+
+@pytest.fixture
+def team(store, monkeypatch):
+    """One account of each role, named after it."""
+    monkeypatch.setattr(accounts, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
+    return {role: accounts.add_user(store, operator(), role, PASSWORD, role) for role in reversed(Role)}
 
 
 def png(pixels):

@@ -1,0 +1,57 @@
+import pytest
+from typer.testing import CliRunner
+
+from grainlib.cli import app
+from grainlib.errors import GrainlibError
+from grainlib.lab import accounts, fields, validation
+from grainlib.lab.access import local_user
+from grainlib.store.database import open_store
+from tests.lab.fixtures import PASSWORD, add_sample, add_segmented_field
+
+
+@pytest.fixture
+def grainlib(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("GRAINLIB_DATA", "GRAINLIB_DATABASE_URL"):
+        monkeypatch.delenv(variable, raising=False)
+    return lambda line, typed=None: CliRunner().invoke(app, line, input=typed)
+
+
+def test_accounts_from_the_command_line(grainlib):
+    assert grainlib("user add Zoë", f"{PASSWORD}\r\n").output.startswith("Added the admin Zoë")
+    assert grainlib("user add Ana", PASSWORD).output.startswith("Added the analyst Ana")
+    grainlib("user role ana approver")
+    assert grainlib("user list").output == "approver  Ana\nadmin     Zoë\n"
+    assert "at least 10 characters" in str(grainlib("user password Ana", "").exception)
+    grainlib("user remove Ana")
+    store = open_store()
+    assert accounts.list_users(store) == [accounts.User("Zoë", "admin", 1)]
+    assert accounts.user_of(store, accounts.sign_in(store, "Zoë", PASSWORD)).name == "Zoë"
+
+
+def test_backup_restore_and_check(grainlib):
+    store = open_store()
+    add_segmented_field(store, local_user(), add_sample(store, local_user()))
+    assert grainlib("backup safe").output.endswith("Files copied: 2.\n")
+    assert grainlib("restore safe --data again").exit_code == 0
+    record = grainlib("check --data again")
+    assert record.exit_code == 0, record.output
+    assert "2 checked against their hashes; problems: 0" in record.output
+    assert "G of 20 µm squares, whole field                 8.334    8.334    0.002  pass" in record.output
+
+
+def test_check_fails_on_a_damaged_file_and_on_a_wrong_number(grainlib, monkeypatch):
+    store = open_store()
+    field_id = add_segmented_field(store, local_user(), add_sample(store, local_user())).field_id
+    store.files.path(fields.get_field(store, field_id).file_sha256).write_bytes(b"rot")
+    monkeypatch.setattr(validation, "model_trials", lambda _: [validation.Trial("Off", 7.0, 7.3, 0.25)])
+    record = grainlib("check")
+    assert "the micrograph field 1.png, is damaged." in record.output
+    assert record.output.endswith("Result    FAIL\n")
+    assert str(record.exception) == "The check failed in 2 of the lines above."
+
+
+@pytest.mark.parametrize("line", ["backup safe", "check", "worker", "user list", "restore nothing"])
+def test_a_mistyped_folder_does_not_become_a_store(grainlib, tmp_path, line):
+    assert isinstance(grainlib(f"{line} --data mistyped").exception, GrainlibError)
+    assert list(tmp_path.iterdir()) == []

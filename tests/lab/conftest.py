@@ -1,0 +1,3 @@
+from tests.lab.fixtures import admin, store, team
+
+__all__ = ["admin", "store", "team"]

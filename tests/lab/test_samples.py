@@ -1,0 +1,65 @@
+import pytest
+
+from grainlib.errors import GrainlibError
+from grainlib.lab import bin, microscopes, samples, settings
+from grainlib.lab.access import recent_changes
+from grainlib.store.history import Search, search_samples
+from grainlib.store.records import Limit
+from tests.lab.fixtures import add_sample, etched, on_both_databases, squares
+
+
+@on_both_databases
+def test_details_stay_as_typed_and_each_change_is_logged(store, admin):
+    details = {"alloy": "<b>x</b>", "lot": "007", "tags": {'"°C"': "1050"}, "limits": (Limit("G", 5.0, None),)}
+    sample = add_sample(store, admin, "=1+1", **details)
+    assert {name: getattr(sample, name) for name in details} == details
+    assert add_sample(store, admin, " =1+1 ") == sample
+    assert samples.update_sample(store, admin, sample.id, lot="008").alloy == "<b>x</b>"
+    (logged,) = recent_changes(store)
+    assert (logged.change, logged.created_by) == ("Sample =1+1: lot from '007' to '008'", admin.name)
+
+
+def test_a_renamed_dataset_is_found_by_its_new_name(store, admin):
+    sample = add_sample(store, admin)
+    samples.update_dataset(store, admin, sample.dataset_id, "Weld study", "")
+    assert [search_samples(store, Search(text)).total for text in ("weld", "heat")] == [1, 0]
+
+
+def test_samples_that_cannot_be(store, admin):
+    first, _ = add_sample(store, admin, "A"), add_sample(store, admin, "B")
+    with pytest.raises(GrainlibError, match="already has a sample called B"):
+        samples.update_sample(store, admin, first.id, name="B")
+    with pytest.raises(GrainlibError, match="needs a name"):
+        add_sample(store, admin, " ")
+    with pytest.raises(GrainlibError, match="limits of G cannot run from 8 to 5"):
+        samples.update_sample(store, admin, first.id, limits=[Limit("G", 8, 5)])
+
+
+@on_both_databases
+def test_the_bin_gives_back_what_was_deleted_unless_its_name_is_taken(store, admin):
+    sample = add_sample(store, admin)
+    bin.move_to_bin(store, admin, sample)
+    (item,) = bin.list_bin(store)
+    assert (item.what, item.name, item.binned_by) == ("sample", "Bar 1", admin.name)
+    namesake = add_sample(store, admin)
+    with pytest.raises(GrainlibError, match="taken this name"):
+        bin.restore(store, admin, item)
+    samples.update_sample(store, admin, namesake.id, name="Bar 2")
+    bin.restore(store, admin, item)
+    assert sample in samples.list_samples(store, sample.dataset_id)
+    assert bin.list_bin(store) == []
+
+
+@on_both_databases
+def test_recalibrating_a_microscope_replaces_it(store, admin):
+    for um_per_px in (0.44, 0.4425):
+        microscopes.save_microscope(store, admin, "Upright", "20×", um_per_px, 1600, 1200)
+    assert [each.um_per_px for each in microscopes.list_microscopes(store)] == [0.4425]
+
+
+def test_the_labs_name_and_logo_are_set_apart(store, admin):
+    settings.set_lab_logo(store, admin, etched(squares()))
+    settings.set_lab_name(store, admin, "Werkstoffprüfung")
+    with pytest.raises(GrainlibError, match="The logo is not a TIFF"):
+        settings.set_lab_logo(store, admin, b"<svg/>")
+    assert (settings.lab_settings(store).name, settings.lab_logo(store)) == ("Werkstoffprüfung", etched(squares()))
