@@ -62,7 +62,7 @@ class ModelChoice:
 
 _SAM_SETTINGS = (
     Setting("points_per_side", "Prompts a side", 32, 1, 128, "SAM finds at most about one grain a prompt."),
-    Setting("tiles", "Tiles a side", 1, 1, 16, "More tiles find smaller grains. Each takes as long as the whole field."),
+    Setting("tiles", "Tiles a side", 1, 1, 16, "More tiles find smaller grains. Each takes as long as a field."),
 )
 
 MODELS = {
