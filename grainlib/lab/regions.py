@@ -7,7 +7,7 @@ from grainlib import __version__
 from grainlib.errors import GrainlibError
 from grainlib.lab.fields import get_field, load_micrograph
 from grainlib.lab.job_context import JobContext
-from grainlib.lab.jobs import Queue, start_job
+from grainlib.lab.jobs import Queue, list_jobs, start_job
 from grainlib.lab.revisions import current_revision
 from grainlib.measure.statistics import count_of
 from grainlib.progress import Progress, part_of
@@ -48,6 +48,15 @@ def start_finding(store: Store, user: User, fields: Sequence[Field], settings: R
         queue=Queue.SLOW if settings.sam else Queue.QUICK,
         estimate_s=estimate_s(fields, settings),
     )
+
+
+def latest_job(store: Store, fields: Sequence[Field], settings: RegionSettings) -> Job | None:
+    """The most recent job for these regions of any of these fields, whoever started it."""
+    wanted, field_ids = settings.model_dump(mode="json"), {field.id for field in fields}
+    for job in list_jobs(store, kind="regions"):
+        if job.arguments["settings"] == wanted and field_ids.intersection(job.arguments["field_ids"]):
+            return job
+    return None
 
 
 def run(job: JobContext) -> None:

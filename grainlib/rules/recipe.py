@@ -162,7 +162,7 @@ def _described(problem: Mapping[str, Any], table: Mapping[str, Any]) -> str:
         "missing": "is missing",
         "extra_forbidden": "is not a known key",
         "float_type": "must be a number, with no quotes or unit",
-        "tuple_type": "must be a list in square brackets",
+        "tuple_type": "head each rule with [[rules]]" if keys == ["rules"] else "must be a list in square brackets",
         "model_type": "needs `.above` or `.below`" if {"where", "check"} & set(keys) else "must be a table",
     }
     reason = plainer.get(problem["type"], problem["msg"].removeprefix("Value error, ").replace("Input should", "must"))

@@ -56,12 +56,19 @@ def _quoted_line(text: str, error: Exception) -> str:
 def recipe_toml(recipe: Recipe) -> str:
     """The recipe as a person would write it, with one line for each threshold."""
     table = recipe.to_table()
-    rules = table.pop("rules")
-    return "\n".join([tomli_w.dumps(table), *("[[rules]]\n" + _dotted_lines(rule) for rule in rules)])
+    sections = [(f"[regions.{source}]\n", settings) for source, settings in table.pop("regions").items()]
+    sections += [("[[rules]]\n", rule) for rule in table.pop("rules")]
+    return "\n".join(heading + _dotted_lines(section) for heading, section in [("", table), *sections])
 
 
 def _dotted_lines(table: dict[str, Any], prefix: str = "") -> str:
     return "".join(
-        _dotted_lines(value, f"{prefix}{key}.") if isinstance(value, dict) else prefix + tomli_w.dumps({key: value})
+        _dotted_lines(value, f"{prefix}{key}.") if isinstance(value, dict) else f"{prefix}{key} = {_literal(value)}\n"
         for key, value in table.items()
     )
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    return tomli_w.dumps({"_": value}).removeprefix("_ = ").strip()

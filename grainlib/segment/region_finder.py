@@ -114,7 +114,7 @@ def _missed_particles(masks: Sequence[Mask], grey: NDArray[np.uint8], specimen: 
     minority = dark if 2 * dark.sum() < specimen.sum() else specimen & ~dark
     outlined = _covered([mask for mask in masks if mask.area_px < specimen.sum() / 4], grey.shape)
     share = (outlined & minority).sum() / minority.sum() if minority.any() else 1
-    if share >= 0.5:
+    if share >= 0.85:
         return ()
     return (
         f"SAM outlined only {share:.0%} of the area that stands out by grey level, so fractions may be too low. "

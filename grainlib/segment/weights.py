@@ -59,11 +59,9 @@ def _download(repository: str, filename: str, progress: Progress) -> Path:
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO())
 
-        def display(self, *args: Any, **options: Any) -> None:
-            """Draw nothing: `update` reports."""
-
         def update(self, n: float | None = 1) -> None:
-            if super().update(n) and self.total:
+            self.n += n or 0
+            if self.total:
                 try:
                     progress(self.n / self.total, f"Downloading {repository} ({self.total / 1e6:.0f} MB)")
                 except Exception as interruption:

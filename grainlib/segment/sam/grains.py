@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
 from grainlib.images.micrograph import Micrograph
+from grainlib.segment.gaps import fill_boundaries
 from grainlib.segment.grain_map import GrainMap, PixelClass
 from grainlib.segment.masks import Mask
 
@@ -14,8 +14,6 @@ _LARGEST_SHARE = 0.4
 _SMALLEST_SHARE_OF_TYPICAL = 0.02
 # A mask is a cluster of grains, not one more grain, if smaller masks have taken this share of it.
 _MOST_TAKEN = 0.5
-# Gaps wider than this share of a typical grain's side are grains that SAM missed, not boundary lines.
-_WIDEST_BOUNDARY = 0.25
 
 
 def grains_from_masks(masks: Sequence[Mask], micrograph: Micrograph) -> GrainMap:
@@ -30,8 +28,7 @@ def grains_from_masks(masks: Sequence[Mask], micrograph: Micrograph) -> GrainMap
             free = mask.pixels & (labels[mask.box] == 0)
             if free.sum() >= max((1 - _MOST_TAKEN) * mask.area_px, _SMALLEST_SHARE_OF_TYPICAL * typical_px):
                 labels[mask.box][free] = label
-        distance_px, nearest = ndimage.distance_transform_edt(labels == 0, return_indices=True)
-        labels = labels[tuple(nearest)] * (specimen & (distance_px <= _WIDEST_BOUNDARY / 2 * np.sqrt(typical_px)))
+        labels = fill_boundaries(labels) * specimen
     classes = np.select([~specimen, labels > 0], [PixelClass.EXCLUDED, PixelClass.GRAIN], PixelClass.UNASSIGNED)
     return GrainMap(labels, classes.astype(np.uint8), refusal=None if masks else "SAM found no grains in this field.")
 

@@ -27,7 +27,8 @@ class Sam:
         found = find_weights(settings.repository, WEIGHTS_FILE, weights, progress)
         self._network = _network(found)
         self._settings = settings
-        parameters = settings.model_dump() | {"size": self._network.size, "precision": str(self._network.dtype)}
+        chosen = settings.model_dump() | {"size": self._network.size, "precision": str(self._network.dtype)}
+        parameters = {key: value if isinstance(value, str) else float(value) for key, value in chosen.items()}
         self.record = ModelRecord(name, found.sha256, self._network.device.type, parameters)
 
     def masks(self, micrograph: Micrograph, specimen: Mask, progress: Progress = silent) -> list[Mask]:

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from grainlib.rules.recipe_files import load_recipe
+from tests.rules.scenes import discs, dispersion, phases_of, recipe_with, with_noise
+
+NO_DOWNLOAD = pytest.mark.parametrize("name", ["porosity", "two-phase"])
+
+
+@NO_DOWNLOAD
+def test_two_thousand_discs_six_pixels_across_have_their_true_fraction(name):
+    pixels, share = dispersion()
+    assert phases_of(load_recipe(name), pixels).classes.mean() == pytest.approx(share, rel=0.05)
+
+
+@NO_DOWNLOAD
+@pytest.mark.parametrize("gain", [0.8, 1.2])
+def test_exposure_does_not_move_the_fraction(name, gain):
+    pixels, _ = dispersion(200)
+    exposed = with_noise(pixels * gain, 0)
+    fractions = [phases_of(load_recipe(name), each).classes.mean() for each in (pixels, exposed)]
+    assert fractions[1] == pytest.approx(fractions[0], abs=0.001)
+
+
+@NO_DOWNLOAD
+def test_a_data_bar_changes_nothing(name):
+    pixels, _ = dispersion(200)
+    bar = np.zeros((70, pixels.shape[1]), np.uint8)
+    bar[20:50, ::7] = 255
+    excluded = np.vstack([np.zeros(pixels.shape, bool), np.ones(bar.shape, bool)])
+    with_bar = phases_of(load_recipe(name), np.vstack([pixels, bar]), excluded=excluded)
+    assert np.array_equal(with_bar.classes[:-70], phases_of(load_recipe(name), pixels).classes)
+    assert np.array_equal(with_bar.excluded, excluded)
+    assert not with_bar.classes[-70:].any()
+
+
+@NO_DOWNLOAD
+@pytest.mark.parametrize(("grey", "noise"), [(0, 0), (150, 0), (150, 6)])
+def test_a_blank_field_has_no_second_phase_and_says_so(name, grey, noise):
+    phase_map = phases_of(load_recipe(name), with_noise(np.full((100, 100), grey), noise))
+    assert not phase_map.classes.any()
+    assert "No region met the rules" in phase_map.warnings[0]
+
+
+@NO_DOWNLOAD
+def test_one_small_pore_in_a_noisy_field_is_measured(name):
+    pixels, numbers = discs((6, 30), shape=(400, 400), noise=6)
+    assert phases_of(load_recipe(name), pixels).classes.sum() == pytest.approx(numbers.sum(), rel=0.1)
+
+
+@NO_DOWNLOAD
+def test_uneven_light_does_not_move_the_fraction(name):
+    pixels, share = dispersion(1000, radius_px=5, greys=(200, 70 if name == "two-phase" else 30))
+    shaded = with_noise(pixels * np.linspace(0.75, 1.1, pixels.shape[1]), 0)
+    assert phases_of(load_recipe(name), shaded).classes.mean() == pytest.approx(share, abs=0.015)
+
+
+def test_two_phase_finds_a_dark_majority():
+    pixels, share = dispersion(200, radius_px=5, greys=(60, 200))
+    assert phases_of(load_recipe("two-phase"), pixels).classes.mean() == pytest.approx(1 - share, abs=0.015)
+
+
+def test_a_fraction_that_hangs_on_a_threshold_comes_with_its_range():
+    pixels, _ = discs((30, 40), (30, 130))
+    firm, touchy = (
+        recipe_with(f'class = "a"\nwhere.background_contrast.below = {at}', classes='["a"]') for at in (-20, -35)
+    )
+    assert phases_of(firm, pixels).warnings == ()
+    assert "it would read 5.9 to 11.7 %" in phases_of(touchy, pixels).warnings[0]
