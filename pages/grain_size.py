@@ -9,6 +9,7 @@ from grainlib.ui.grain_size import counts, details, image, summary
 from grainlib.ui.grain_size.label_import import show_label_import
 from grainlib.ui.job_progress import show_runs_under_way
 from grainlib.ui.pickers import link_to, pick, pick_field
+from grainlib.ui.result_files import show_downloads
 from grainlib.ui.review import show_revisions
 from grainlib.ui.sample_view import pick_sample_view
 from grainlib.ui.session import current_store, may
@@ -36,6 +37,7 @@ with picture:
 with answer:
     if result and numbers:
         summary.show_sample(result, numbers.sample)
+        show_downloads(result)
         st.divider()
     summary.show_field(revision, measured, shown.sample.id, is_editable=is_editable)
     if shown.is_current and not show_runs_under_way(shown.sample.id, Kind.GRAINS) and revision.grains is None:

@@ -160,9 +160,10 @@ class Paint:
         if not 0 <= self.phase < len(phase_map.names):
             raise GrainlibError(f"There is no phase {self.phase}; this field has {', '.join(phase_map.names)}.")
         width_px = int(np.clip(round(2 * self.radius_px), 1, 10_000))
-        classes = phase_map.classes.copy()
-        classes[_drawn(classes.shape, [self.stroke], width_px)] = self.phase
-        return replace(phase_map, classes=classes), f"Painted {phase_map.names[self.phase]}"
+        classes, drawn = phase_map.classes.copy(), _drawn(phase_map.classes.shape, [self.stroke], width_px)
+        classes[drawn] = self.phase
+        painted = drawn if phase_map.painted is None else drawn | phase_map.painted
+        return replace(phase_map, classes=classes, painted=painted), f"Painted {phase_map.names[self.phase]}"
 
 
 def is_on_grain(grain_map: GrainMap, point: tuple[float, float]) -> bool:

@@ -18,3 +18,5 @@ class PhaseMap:
     warnings: tuple[str, ...] = ()
     sorted_at_um_per_px: float | None = None
     """The scale at which a recipe's sizes in µm were read, if it has any. Another scale calls for a new map."""
+    painted: NDArray[np.bool_] | None = None
+    """Where a person has set the phase with the brush."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import streamlit as st
 
 from grainlib.lab.supervisor import live_workers
+from grainlib.lab.trained_models import list_models, outcome_of
 from grainlib.segment.registry import MODELS, ModelChoice
-from grainlib.store.records import TrainedModel
+from grainlib.store.records import Kind, TrainedModel
 from grainlib.ui.pickers import pick
 from grainlib.ui.session import current_store
 from grainlib.ui.text import duration, escape, local_time
@@ -20,7 +21,8 @@ class ChosenModel:
 
 
 def pick_model() -> ChosenModel:
-    models: dict[str, str | TrainedModel] = {name: name for name in MODELS}
+    models: dict[str, str | TrainedModel] = {name: name for name, choice in MODELS.items() if not choice.needs_training}
+    models |= {f"trained-{trained.id}": trained for trained in list_models(current_store(), Kind.GRAINS)}
     names = {key: model if isinstance(model, str) else f"{model.name} (the team's)" for key, model in models.items()}
     model = models[pick("model", "Model", names)]
     if isinstance(model, str):
@@ -29,6 +31,9 @@ def pick_model() -> ChosenModel:
         architecture = model.architecture
         summary = f"A {architecture} added by {model.created_by} on {local_time(model.created_at)}."
     st.caption(escape(summary))
+    if not isinstance(model, str):
+        outcome = outcome_of(model)
+        (st.warning if outcome.is_worse else st.caption)(escape(outcome.verdict))
     if notice := MODELS[architecture].notice:
         st.info(escape(notice), icon=":material/info:")
     return ChosenModel(model, _settings(architecture, MODELS[architecture]))

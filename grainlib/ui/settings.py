@@ -11,7 +11,7 @@ OPTIONS = {
     "client.toolbarMode": "minimal",
     "server.enableAgentApi": False,
     "server.fileWatcherType": "none",
-    "server.maxUploadSize": 1024,
+    "server.maxUploadSize": 1536,  # MB. An image may be 1 GB, and a Cellpose-SAM checkpoint is 1.2.
     # A full garbage collection after each rerun takes ten times as long as the rerun.
     "runner.postScriptGC": False,
     # One run at a time in a session, so that a change is never raced by the run that replaces it.

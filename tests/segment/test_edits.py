@@ -74,6 +74,8 @@ def test_a_dab_of_paint_is_a_disc():
     assert words == "Painted oxide"
     assert painted.classes.sum() == pytest.approx(np.pi * 400, rel=0.03)
     assert np.argwhere(painted.classes).mean(axis=0) == pytest.approx((40, 50))
+    twice, _ = Paint(((90, 90),), 0.5, 0).apply(painted)
+    assert twice.painted.sum() == painted.classes.sum() + 1
 
 
 def test_an_edit_drops_only_the_doubts_that_it_settles():

@@ -34,9 +34,9 @@ def show_field(
     else:
         layers = grain_layers(field, revision, drawing.palette, drawing.table)
         legend |= _class_legend(measured)
-        if measured.g_range:
+        if measured.doubt_count is not None:
             layers.append(doubt_layer(field, revision))
-        editor = GrainEditor(revision, has_doubts=bool(measured.g_range))
+        editor = GrainEditor(revision, has_doubts=bool(measured.doubt_count))
         if is_editable:
             shapes, focus = shapes + editor.shapes, editor.focus
 

@@ -56,9 +56,9 @@ def show_field(revision: Revision, measured: FieldMeasurement, sample_id: int, *
         facts = [f"{scale.um_per_px:.4g} µm/px ({scale.source})" if scale else "No scale"]
         if revision.grains:
             facts.insert(0, "Whole-field count")
-            if measured.g_range:
+            if measured.g_range and measured.doubt_count:
                 low, high = (format_g(g, 2) for g in measured.g_range)
-                facts.append(f"G {low} to {high} given the model's doubts")
+                facts.append(f"G {low} to {high} given {count_of(measured.doubt_count, 'doubtful place')}")
             if revision.grains.edit_count:
                 facts.append(count_of(revision.grains.edit_count, "correction"))
         st.caption(escape(" · ".join(facts)))
