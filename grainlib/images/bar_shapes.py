@@ -3,13 +3,22 @@
 from dataclasses import dataclass
 from itertools import combinations
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from grainlib.images.box import Box, around
 from grainlib.images.overlays import panel_of
-from grainlib.images.strokes import Stroke, find_strokes, is_ruled, median_colour, near, run_around, stands_out
+from grainlib.images.strokes import (
+    Colour,
+    Stroke,
+    find_strokes,
+    is_ink,
+    is_ruled,
+    median_colour,
+    near,
+    run_around,
+    stands_out,
+)
 
 _SAME_LENGTH_WITHIN = 0.02
 _DOTTED_RULER_TICKS = 11
@@ -31,24 +40,37 @@ class Bar:
 def bar_for_label(pixels: NDArray[np.uint8], label: Box, other_text: list[Box]) -> Bar | None:
     """The one bar that `label` can mean; None if there is none, or there are several of different lengths."""
     region = label.grown(10 * label.height, 2 * label.height, pixels.shape)
-    strokes = find_strokes(pixels, region, max(label.height * 2 // 3, 12), ink_only=False)
+    # A bar in pure ink is believed first. Fainter ones are those that resizing or JPEG has blurred.
+    for ink_only in (True, False):
+        strokes = find_strokes(pixels, region, max(label.height * 2 // 3, 12), ink_only=ink_only)
+        if bars := _bars_among(pixels, strokes, label, other_text):
+            lengths = [bar.length_px if bar else np.nan for bar in bars]
+            return bars[0] if np.ptp(lengths) <= _SAME_LENGTH_WITHIN * lengths[0] else None
+    return _dotted_ruler(pixels, label) or _box_as_bar(pixels, strokes, label)
+
+
+def _bars_among(
+    pixels: NDArray[np.uint8], strokes: list[Stroke], label: Box, other_text: list[Box]
+) -> list[Bar | None]:
+    """The strokes that are placed as a bar is; None for one that cannot be measured."""
+    paper = median_colour(pixels[label.slices])
+    drawn = [stroke for stroke in strokes if is_ruled(pixels, stroke) and np.abs(stroke.colour - paper).max() > 30]
     lines = [
         stroke
-        for stroke in strokes
+        for stroke in drawn
         if stands_out(pixels, stroke)
-        and is_ruled(pixels, stroke)
         and not any(text.grown(2, 0, pixels.shape).covers(stroke.box) for text in [label, *other_text])
         and not _frames(pixels, stroke, label)
     ]
-    bars = _split_by_label(pixels, lines, label)
-    if not bars:
-        placed = [line for line in lines if _is_over_or_under(line.box, label)]
-        placed = placed or [line for line in lines if _is_beside(line.box, label, other_text)]
-        bars = [None if _is_segment(line, strokes) else _measure(pixels, line, line) for line in placed]
-    if not bars:
-        return _dotted_ruler(pixels, label) or _box_as_bar(pixels, strokes, label)
-    lengths = [bar.length_px if bar else np.nan for bar in bars]
-    return bars[0] if np.ptp(lengths) <= _SAME_LENGTH_WITHIN * lengths[0] else None
+    lines = [line for line in lines if not any(_is_fringe(line.box, other.box) for other in lines)]
+    placed = [line for line in lines if _is_over_or_under(line.box, label)]
+    placed = placed or [line for line in lines if _is_beside(line.box, label, other_text)]
+    return _split_by_label(pixels, lines, label) or [
+        None
+        if _is_segment(line, [one for one in strokes if not _is_fringe(one.box, line.box)])
+        else _measure(pixels, line, line)
+        for line in placed
+    ]
 
 
 def _split_by_label(pixels: NDArray[np.uint8], lines: list[Stroke], label: Box) -> list[Bar | None]:
@@ -61,6 +83,11 @@ def _split_by_label(pixels: NDArray[np.uint8], lines: list[Stroke], label: Box) 
         for first, second in combinations(sorted(halves, key=lambda line: line.box.left), 2)
         if first.box.right < column < second.box.left
     ]
+
+
+def _is_fringe(line: Box, other: Box) -> bool:
+    """Whether it is a stretch of the blurred edge of a longer line."""
+    return line.width < other.width and line.height <= 2 and other.grown(0, 3, (line.bottom, other.right)).covers(line)
 
 
 def _is_over_or_under(bar: Box, label: Box) -> bool:
@@ -78,8 +105,12 @@ def _is_over_or_under(bar: Box, label: Box) -> bool:
 def _is_beside(bar: Box, label: Box, other_text: list[Box]) -> bool:
     row = bar.centre[0]
     between = Box(min(bar.right, label.right), int(row), max(bar.left, label.left), int(row) + 1)
-    is_level = label.top <= row <= label.bottom and between.width > -label.height / 2
-    return is_level and not any(text.overlaps(between) for text in other_text)
+    is_clear = between.width > -label.height / 2 and not any(text.overlaps(between) for text in other_text)
+    return _is_level(bar, label) and is_clear
+
+
+def _is_level(bar: Box, label: Box) -> bool:
+    return label.top <= bar.centre[0] <= label.bottom
 
 
 def _is_segment(line: Stroke, strokes: list[Stroke]) -> bool:
@@ -96,42 +127,55 @@ def _is_segment(line: Stroke, strokes: list[Stroke]) -> bool:
 
 
 def _frames(pixels: NDArray[np.uint8], line: Stroke, label: Box) -> bool:
-    """Whether it is a table's rule or a panel's edge: its ink runs off the image, or goes all round the label."""
-    if line.box.left == 0 or line.box.right == pixels.shape[1]:
+    """Whether it is a table's rule or a panel's border, or a bar that cropping has cut."""
+    box = line.box
+    if box.left == 0 or box.right == pixels.shape[1] or box.width > 0.8 * pixels.shape[1]:
         return True
-    region = around([line.box, label]).grown(label.height, 3 * label.height, pixels.shape)
-    ink = line.matches(pixels[region.slices])
-    _, parts = cv2.connectedComponents(ink.view(np.uint8))
-    own = parts[line.box.moved(-region.left, -region.top).slices]
-    joined = parts == np.bincount(own[own > 0], minlength=1).argmax()
-    row, column = (int(place) for place in label.moved(-region.left, -region.top).centre)
-    reach = label.height // 3
-    sides = (
-        joined[row, : column - reach],
-        joined[row, column + reach :],
-        joined[: row - reach, column],
-        joined[row + reach :, column],
-    )
-    return sum(side.any() for side in sides) == len(sides) or _ends_in_long_uprights(joined, line, region, label)
-
-
-def _ends_in_long_uprights(joined: NDArray[np.bool_], line: Stroke, region: Box, label: Box) -> bool:
-    """The cells of a data bar may be open on one side."""
-    box = line.box.moved(-region.left, -region.top)
-    ends = joined[:, box.left : box.left + 2].any(axis=1), joined[:, box.right - 2 : box.right].any(axis=1)
-    return all(np.ptp(run_around(end, box.top)) > box.height + 1.8 * label.height for end in ends)
+    # Ticks are short, but the sides of a cell run on past the label.
+    rows = around([box, label]).slices[0]
+    sides = pixels[rows, box.left : box.left + 2], pixels[rows, box.right - 2 : box.right]
+    if all(line.matches(np.ascontiguousarray(side)).any(axis=1).all() for side in sides) and not _is_level(box, label):
+        return True
+    # A blurred border may have lost its sides' colour, but is still as wide as the blank space inside it.
+    paper = median_colour(pixels[label.slices])
+    column = int(label.centre[1])
+    far_side, inwards = (label.top, 1) if box.centre[0] > label.centre[0] else (label.bottom - 1, -1)
+    for row in range(far_side, far_side + inwards * (label.height // 4 + 1), inwards):
+        left, right = run_around(near(pixels[row : row + 1], paper, 40)[0], column)
+        if max(abs(left - box.left), abs(right - box.right)) <= box.height + 3:
+            return True
+    return False
 
 
 def _measure(pixels: NDArray[np.uint8], first: Stroke, last: Stroke) -> Bar | None:
-    """From the left end of `first` to the right end of `last`; None if the ends are too unlike to be both real."""
+    """From the left end of `first` to the right end of `last`; None unless both ends are plainly its real ends."""
     left, right = first.box.left, last.box.right
     left_tick, right_tick = _tick_width(pixels, first, 1), _tick_width(pixels, last, -1)
     if abs(left_tick - right_tick) > max(2, 0.015 * (right - left)):
+        return None
+    if _goes_on(pixels, first, slice(max(left - 9, 0), max(left - 2, 1))):
+        return None
+    if _goes_on(pixels, last, slice(min(right + 2, pixels.shape[1] - 1), right + 9)):
         return None
     tick = min(left_tick, right_tick)
     if tick > max(0.04 * (right - left), 2 * first.box.height):  # Arrowheads, which end at their tips.
         tick = 0
     return Bar(left + tick / 2, right - tick / 2, first.box.centre[0])
+
+
+def _goes_on(pixels: NDArray[np.uint8], line: Stroke, beyond: slice) -> bool:
+    """Whether a fainter ridge continues it. A blurred line takes on the colour of whatever lies under it."""
+    box = line.box
+    if is_ink(line.colour.min(), line.colour.max()) and (box.height > 3 or np.ptp(line.colour) < 20):
+        return False
+    rows = [max(box.top - 3, 0), int(box.centre[0]), min(box.bottom + 2, len(pixels) - 1)]
+
+    def ridge(columns: slice) -> Colour:
+        above, on, below = pixels[rows, columns].astype(np.float64)
+        return np.atleast_1d(np.median(on - (above + below) / 2, axis=0))
+
+    own = ridge(slice(box.left, box.right))
+    return bool(np.linalg.norm(ridge(beyond)) > 0.4 * np.linalg.norm(own) and ridge(beyond) @ own > -0.2 * (own @ own))
 
 
 def _tick_width(pixels: NDArray[np.uint8], line: Stroke, inwards: int) -> int:
@@ -155,7 +199,8 @@ def _dotted_ruler(pixels: NDArray[np.uint8], label: Box) -> Bar | None:
         gaps = np.diff(middles)
         nearest = int(np.abs(middles[:-1] + gaps / 2 - label.centre[1]).argmin())
         first, last = run_around(np.abs(gaps - gaps[nearest]) <= 1.5, nearest)
-        if last - first + 1 == _DOTTED_RULER_TICKS and widths[first : last + 1].max() < gaps[nearest] / 3:
+        is_ruler = last - first + 1 == _DOTTED_RULER_TICKS and widths[first : last + 1].max() < gaps[nearest] / 3
+        if is_ruler and middles[first] <= label.centre[1] <= middles[last]:
             return Bar(float(middles[first]), float(middles[last]), row)
     return None
 
@@ -171,6 +216,8 @@ def _box_as_bar(pixels: NDArray[np.uint8], strokes: list[Stroke], label: Box) ->
             continue
         marks = ~margin.matches(pixels[panel.slices])
         marks[label.moved(-panel.left, -panel.top).slices] = False
-        if panel.width >= label.width + 2 * panel.height and marks[1:-1, 1:-1].sum() <= 4:
+        # A box that only backs the label is padded about evenly.
+        is_long = panel.width - label.width >= max(3 * (panel.height - label.height), 2 * label.height)
+        if is_long and marks[1:-1, 1:-1].sum() <= 4:
             return Bar(panel.left, panel.right, row)
     return None

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from grainlib.images.box import Box, around
 
 _SMALLEST_PX = 4
-_MOST_MARKS = 1500
+_MOST_MARKS = 600
 
 
 def find_lettering(ink: NDArray[np.bool_], corner: Box) -> list[Box]:
@@ -27,6 +27,9 @@ def find_lettering(ink: NDArray[np.bool_], corner: Box) -> list[Box]:
     lines = []
     for chain in _chains(left[ids], top[ids], width[ids], height[ids]):
         members = {int(i): marks[i] for i in ids[chain]}
+        areas = area[ids[chain]]
+        if np.ptp(areas) < 0.1 * areas.max():  # A regular pattern.
+            continue
         line = around(members.values())
         forks = sum(_forks(labels[box.slices] == i) for i, box in members.items())
         bottoms = np.array([box.bottom for box in members.values()])

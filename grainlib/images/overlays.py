@@ -36,12 +36,22 @@ def find_overlays(pixels: NDArray[np.uint8]) -> tuple[Box, ...]:
     strips = [box for box in (Box(0, height - below, width, height), Box(0, 0, width, above)) if box.height]
 
     found: list[Box] = []
+    unlabelled: list[Box] = []
     shortest_px = int(np.clip(width / 50, 16, 60))
     for region in (replace(lower, bottom=height - below), replace(upper, top=above)):
         for stroke in find_strokes(pixels, region, shortest_px, ink_only=True) if region.height > 4 else []:
-            if not any(box.covers(stroke.box) for box in strips + found):
-                box = panel_of(pixels, stroke) or _labelled_bar(pixels, stroke)
-                found += [box.grown(_MARGIN_PX, _MARGIN_PX, pixels.shape)] if box else []
+            if any(box.overlaps(stroke.box) for box in strips) or any(box.covers(stroke.box) for box in found):
+                continue
+            is_bar = stroke.box.width < 0.8 * width and stands_out(pixels, stroke) and is_ruled(pixels, stroke)
+            is_long = stroke.box.width >= 3 * shortest_px
+            is_bar = is_bar and (is_long or _is_laid_on(pixels, stroke))
+            if box := panel_of(pixels, stroke) or (is_bar and _with_label(pixels, stroke)):
+                found.append(box.grown(_MARGIN_PX, _MARGIN_PX, pixels.shape))
+            elif is_bar and is_long and _is_laid_on(pixels, stroke) and _is_photograph(pixels, stroke):
+                unlabelled.append(stroke.box)
+    if not found and len(_merged([box.grown(0, box.width // 8, pixels.shape) for box in unlabelled])) == 1:
+        bar = around(unlabelled)  # Its label is lost in the specimen's own marks, so leave room for it on both sides.
+        found = [bar.grown(_MARGIN_PX, min(bar.width // 3, height // 14), pixels.shape)]
     return (*strips, *_merged(found))
 
 
@@ -54,6 +64,8 @@ def edge_regions(shape: tuple[int, int]) -> tuple[Box, Box]:
 
 def panel_of(pixels: NDArray[np.uint8], margin: Stroke) -> Box | None:
     """The lettered rectangle whose blank top or bottom is `margin`."""
+    if margin.box.width == pixels.shape[1]:
+        return None
     reach = min(margin.box.width, len(pixels) // 4)
     column = margin.box.grown(0, reach, pixels.shape)
     blank = margin.matches(pixels[column.slices])
@@ -65,9 +77,21 @@ def panel_of(pixels: NDArray[np.uint8], margin: Stroke) -> Box | None:
         return None
     panel = Box(column.left, column.top + int(clear[0]), column.right, column.top + int(clear[-1]) + 1)
     inside = pixels[panel.slices]
-    if panel.height < 8 or panel.height >= column.height - 1 or near(inside, margin.colour, 12).mean() < 0.5:
+    if not 8 <= panel.height <= reach or near(inside, margin.colour, 10).mean() < 0.5:
         return None
-    return panel if find_lettering(~near(inside, margin.colour, _LETTER_CONTRAST), panel) else None
+    if sum(share < 0.4 for share in _shares_outside(pixels, panel, margin)) < 3:
+        return None
+    inks = (~near(inside, margin.colour, contrast) for contrast in (_LETTER_CONTRAST, 1.6 * _LETTER_CONTRAST))
+    return panel if any(line.height > panel.height / 9 for ink in inks for line in find_lettering(ink, panel)) else None
+
+
+def _shares_outside(pixels: NDArray[np.uint8], panel: Box, margin: Stroke) -> list[float]:
+    """How much of the panel's colour goes on past each of its four sides."""
+    outer = panel.grown(3, 3, pixels.shape)
+    same = margin.matches(pixels[outer.slices])
+    sides = same[0], same[-1], same[:, 0], same[:, -1]
+    at_edge = panel.top == 0, panel.bottom == len(pixels), panel.left == 0, panel.right == pixels.shape[1]
+    return [0 if ends else side.mean() for side, ends in zip(sides, at_edge, strict=True)]
 
 
 def _strip_rows(edge: NDArray[np.uint8], *, upside_down: bool = False) -> int:
@@ -92,7 +116,7 @@ def _strip_rows(edge: NDArray[np.uint8], *, upside_down: bool = False) -> int:
     ends_in_specimen = top > 0
     top += int(is_clear[top:].argmax())
 
-    ink = np.pad(~near(edge[top:], background, _LETTER_CONTRAST), 1)
+    ink = ~near(edge[top:], background, _LETTER_CONTRAST)
     lines = find_lettering(ink[::-1] if upside_down else ink, Box(0, 0, 0, 0))
     if not lines or np.mean(share[top:]) < 0.55:
         return 0
@@ -107,10 +131,8 @@ def _strip_rows(edge: NDArray[np.uint8], *, upside_down: bool = False) -> int:
     return len(edge) - max(blank_from, blank_to - 4 * widest.height)
 
 
-def _labelled_bar(pixels: NDArray[np.uint8], bar: Stroke) -> Box | None:
+def _with_label(pixels: NDArray[np.uint8], bar: Stroke) -> Box | None:
     """A bar that is drawn straight onto the specimen, with its ticks and its label."""
-    if not (stands_out(pixels, bar) and is_ruled(pixels, bar)):
-        return None
     reach = max(min(len(pixels) // 10, bar.box.width), 40)
     region = bar.box.grown(3 * reach, reach, pixels.shape)
     for colour in (bar.colour, np.full_like(bar.colour, 255), np.zeros_like(bar.colour)):
@@ -124,9 +146,24 @@ def _labelled_bar(pixels: NDArray[np.uint8], bar: Stroke) -> Box | None:
     return None
 
 
+def _is_laid_on(pixels: NDArray[np.uint8], bar: Stroke) -> bool:
+    """Whether it is a lone line, and not part of a network of boundaries."""
+    surround = bar.box.grown(_MARGIN_PX * 3, max(bar.box.width // 5, bar.box.height + 2), pixels.shape)
+    inked = bar.matches(pixels[surround.slices])
+    rim = np.concatenate([inked[0], inked[-1], inked[:, 0], inked[:, -1]])
+    ends_free = not inked[bar.box.top - surround.top, [0, -1]].any()
+    return bool(ends_free and rim.mean() < 0.05)
+
+
+def _is_photograph(pixels: NDArray[np.uint8], bar: Stroke) -> bool:
+    """Whether there is noise around it, and it is too slender for a particle. Drawings are full of ruled lines."""
+    patch = pixels[bar.box.grown(0, bar.box.height + 8, pixels.shape).slices]
+    return bool(bar.box.width >= 8 * bar.box.height and np.mean(patch[:, 1:] != patch[:, :-1]) > 0.2)
+
+
 def _merged(boxes: list[Box]) -> list[Box]:
     merged: list[Box] = []
     for box in boxes:
-        touching = [other for other in merged if other.overlaps(box)]
+        touching = [other for other in merged if any(other.overlaps(box.moved(step, 0)) for step in (-8, 0, 8))]
         merged = [*(other for other in merged if other not in touching), around([box, *touching])]
     return merged

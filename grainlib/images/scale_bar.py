@@ -17,9 +17,10 @@ from grainlib.images.overlays import edge_regions
 from grainlib.images.settling import SCALE_TOLERANCE
 from grainlib.images.units import um_per_unit
 
-_LABEL = re.compile(r"(?<![\w.,:=×/])(?<![\d:=] )(?P<number>\d+(?:[.,]\d+)?) ?(?P<unit>[μun]m|mm|microns?)(?![\w/²])")
+_LABEL = re.compile(r"(?<![\w.,:=×/])(?P<number>\d+(?:[.,]\d+)?) ?(?P<unit>[μun]m|mm|microns?)(?![\w/²])")
 _OTHER_LENGTHS = re.compile(r"\b(WD|[HV]?FW|FOV|field|width|size)\W*$", re.IGNORECASE)
-_LEAST_CONFIDENCE = 0.8
+_PART_OF_SOMETHING_ELSE = re.compile(r"([:=]|(^|\s)\d{1,2}[.,]?) $")
+_LEAST_CONFIDENCE = 0.7
 SHORTEST_BAR_PX = 40
 """Below this, one pixel is more than the 2 % by which two scales may differ."""
 
@@ -52,11 +53,13 @@ def read_scale_bar(micrograph: Micrograph, *, search_everywhere: bool = True) ->
     pixels = micrograph.pixels
     if not micrograph.square_pixels or min(micrograph.shape) < SHORTEST_BAR_PX:
         return None
-    searches = [[box.grown(box.height, 4, pixels.shape) for box in micrograph.exclusions]]
+    overlays = [box.grown(box.height // 2, 4, pixels.shape) for box in micrograph.exclusions]
+    # The detector is fitful: what it misses at one size it often finds at another.
+    searches = [(overlays, zoom) for zoom in (1, 0.6)]
     if search_everywhere:
-        searches += [[region] for region in edge_regions(micrograph.shape)]
-    for regions in searches:
-        lines = [line for region in regions for line in read_lines(pixels, region)]
+        searches += [([region], 1) for region in edge_regions(micrograph.shape)]
+    for regions, zoom in searches:
+        lines = [line for region in regions for line in read_lines(pixels, region, zoom)]
         readings = [reading for line in lines for reading in _readings(pixels, line, lines)]
         if readings:
             scales = [reading.calibration.um_per_px for reading in readings]
@@ -89,7 +92,10 @@ def _readings(pixels: NDArray[np.uint8], line: TextLine, lines: list[TextLine]) 
     readings = []
     for match in _LABEL.finditer(text) if line.confidence >= _LEAST_CONFIDENCE else []:
         length_um = _length_um(match)
-        if length_um is None or _OTHER_LENGTHS.search(text[: match.start()]):
+        before = text[: match.start()]
+        # Among other words, a length in mm is the working distance.
+        is_setting = match["unit"] == "mm" and len(text) > len(match[0]) + 3
+        if length_um is None or is_setting or _OTHER_LENGTHS.search(before) or _PART_OF_SOMETHING_ELSE.search(before):
             continue
         left, right = (line.box.left + round(line.box.width * end / len(text)) for end in match.span())
         box = replace(line.box, left=left, right=right)
@@ -116,7 +122,7 @@ def _length_um(label: re.Match[str]) -> float | None:
     """None for what no instrument prints under a bar, such as "00" or "15.44", which is a misreading or a setting."""
     number = label["number"].replace(",", ".")
     significant = number.replace(".", "").strip("0")
-    if re.match(r"0\d|[1-9]\d*\.\d{3}$", number) or not (len(significant) == 1 or significant in ("15", "25", "75")):
+    if re.match(r"0\d|[1-9]\d*\.\d{3}$", number) or len(significant) not in (1, 2):
         return None
     return float(number) * um_per_unit(label["unit"])
 

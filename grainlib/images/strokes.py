@@ -13,6 +13,7 @@ Colour = NDArray[np.float64]
 """One level for grey pixels, three for RGB."""
 
 INK_TOLERANCE = 48
+_LOSSLESS_TOLERANCE = 20
 _FLAT_WITHIN = 36
 _LEAST_CONTRAST = 36
 _MOST_SEEDS = 60
@@ -35,7 +36,7 @@ def near(pixels: NDArray[np.uint8], colour: Colour, tolerance: float) -> NDArray
     return _between(pixels, colour - tolerance, colour + tolerance)
 
 
-def is_ink(darkest: NDArray[Any], lightest: NDArray[Any]) -> NDArray[np.bool_]:
+def is_ink(darkest: Any, lightest: Any) -> NDArray[np.bool_]:
     """Whether colours with these extreme channels are white, black or vivid."""
     return np.asarray((darkest >= 240) | (lightest <= 20) | (lightest - darkest >= 150))
 
@@ -62,7 +63,7 @@ def find_strokes(pixels: NDArray[np.uint8], region: Box, shortest_px: int, *, in
         row, column = row + region.top, column + region.left
         if not any(stroke.box.holds(row, column) for stroke in strokes):
             stroke = _grow(pixels, row, column, shortest_px)
-            if stroke.box.width >= shortest_px:
+            if stroke.box.width >= shortest_px and stroke.box.height:
                 strokes.append(stroke)
     return strokes
 
@@ -123,6 +124,8 @@ def _grow(pixels: NDArray[np.uint8], row: int, column: int, seed_px: int) -> Str
     contrasts = colour - pixels[max(row - 2, 0) : row + 3, columns].mean(axis=1).reshape(-1, len(colour))
     contrast = contrasts[np.abs(contrasts).max(axis=1).argmax()]
     tolerance = np.clip(np.abs(contrast).max() / 2, 12, INK_TOLERANCE)
+    if np.ptp(pixels[row, columns], axis=0).max() <= 2 and is_ink(colour.min(), colour.max()):
+        tolerance = min(tolerance, _LOSSLESS_TOLERANCE)
     # Ink that is further still from the background belongs too: a thin line is paler than its ticks.
     darkest = np.where(contrast < -tolerance, 0, colour - tolerance)
     lightest = np.where(contrast > tolerance, 255, colour + tolerance)

@@ -13,16 +13,18 @@ from grainlib.errors import GrainlibError
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 MAX_PAGES = 1000
 _MAX_CHANNELS = 4
+_THUMBNAIL_PX = 256
 
 
 class TiffFile:
     def __init__(self, stream: BinaryIO) -> None:
         self._tiff = tifffile.TiffFile(stream)
         stored = [page.aspage() for _, page in zip(range(MAX_PAGES + 1), self._tiff.pages, strict=False)]
-        if not stored:
-            raise ValueError("its list of images is missing")
         if len(stored) > MAX_PAGES:
             raise GrainlibError(f"has more pages than the limit of {MAX_PAGES}.")
+        # ImageJ lists all but the first page at the file's end, so a stack that is cut short looks like one image.
+        if not stored or len(stored) < (self._tiff.imagej_metadata or {}).get("images", 1):
+            raise ValueError("its list of images is missing")
         self._pages = _without_previews(stored)
         for page in self._pages:
             if page.samplesperpixel > _MAX_CHANNELS or page.imagedepth > 1:
@@ -61,17 +63,23 @@ class TiffFile:
                 return _without_alpha(values)
             case PHOTOMETRIC.MINISWHITE:
                 grey = _without_alpha(values)
-                return grey.max() - grey if grey.dtype.kind == "f" else ~grey
+                white = 2**stored.bitspersample - 1 if grey.dtype.kind == "u" else grey.max()
+                return ~grey if grey.dtype == bool else white - grey
         raise GrainlibError("is in a colour space that cannot be read. Export it as grey or RGB.")
 
 
 def _without_previews(pages: list[tifffile.TiffPage]) -> list[tifffile.TiffPage]:
     """Drop thumbnails and masks, and the 8-bit copy that Olympus software puts before the measured image."""
     pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages
-    widest = max(page.imagewidth for page in pages)
-    pages = [page for page in pages if page.imagewidth > 0.51 * widest]
-    deepest = max(page.bitspersample for page in pages)
-    return [page for page in pages if page.bitspersample == deepest]
+    largest = max(pages, key=lambda page: page.imagewidth)
+    pages = [page for page in pages if not _is_thumbnail(page, largest)]
+    return [pages[1]] if len(pages) == 2 and pages[1].is_sis and not pages[0].is_sis else pages
+
+
+def _is_thumbnail(page: tifffile.TiffPage, of: tifffile.TiffPage) -> bool:
+    shrink = page.imagewidth / of.imagewidth
+    same_shape = abs(page.imagelength - shrink * of.imagelength) <= 0.1 * page.imagelength
+    return shrink <= 0.51 and (same_shape or page.imagewidth <= _THUMBNAIL_PX)
 
 
 def _through_palette(indices: NDArray[Any], palette: NDArray[Any]) -> NDArray[Any]:

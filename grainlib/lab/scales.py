@@ -40,11 +40,12 @@ def give_scale(store: Store, user: User, fields: Sequence[Field], given: Calibra
     """Give a scale to a set. A field whose metadata or scale bar contradicts it has none until someone decides."""
     uncontested = []
     for field in fields:
-        own = own_scale(store, field)
-        calibration, conflict = settle_scale(own, given)
-        state = current_revision(store, field.id)
-        is_confirmed = own in (field.own_calibration, state.calibration)
-        if own and (conflict or is_confirmed):
+        state, own = current_revision(store, field.id), own_scale(store, field)
+        if state.calibration == given:
+            continue
+        reading = None if own else bar_reading(store, field)
+        calibration, conflict = settle_scale(reading.calibration if reading else own, given)
+        if own or conflict:
             set_calibration(store, user, state, calibration, conflict)
         else:
             uncontested.append(field.id)
@@ -52,11 +53,10 @@ def give_scale(store: Store, user: User, fields: Sequence[Field], given: Calibra
 
 
 def own_scale(store: Store, field: Field) -> Calibration | None:
-    """What the file says of itself, in its metadata or else with its scale bar."""
-    if field.own_calibration:
-        return field.own_calibration
-    reading = bar_reading(store, field)
-    return reading.calibration if reading else None
+    """What the file says of itself: in its metadata, or else with a scale bar that someone has confirmed."""
+    earlier = (revision.calibration for revision in reversed(list_revisions(store, field.id)))
+    from_bar = (calibration for calibration in earlier if calibration and calibration.source == ScaleSource.SCALE_BAR)
+    return field.own_calibration or next(from_bar, None)
 
 
 def microscope_scale(microscope: Microscope) -> Calibration:

@@ -17,7 +17,7 @@ STYLES = (
 )  # fmt: skip
 LABELS = {"500 nm": 0.5, "2 µm": 2, "5µm": 5, "10 µm": 10, "20 um": 20, "25 µm": 25, "50 µm": 50, "100µm": 100,
           "200 µm": 200, "500 µm": 500, "0.5 mm": 500, "1 mm": 1000}  # fmt: skip
-FONTS = [files("reportlab") / "fonts" / name for name in ("Vera.ttf", "VeraBd.ttf")]
+FONTS = [files("grainlib.report") / "fonts" / f"NotoSans-{weight}.ttf" for weight in ("Regular", "Bold")]
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 
 

@@ -13,9 +13,8 @@ def read(metadata: Metadata) -> RecordedScale | None:
     text, tags = metadata.description, metadata.tags
     unit = value_of("unit", text) if text.startswith("ImageJ=") else None
     # ImageJ takes a print resolution for a calibration, and saves it again in inches or centimetres.
-    if unit in (None, "pixel", "pixels", "inch", "inches") or _X_RESOLUTION not in tags:
+    if unit is None or unit in ("pixel", "pixels", "inch", "inches") or _X_RESOLUTION not in tags:
         return None
-    assert unit is not None
     if tags.get(_RESOLUTION_UNIT, _NO_UNIT) not in (_NO_UNIT, _CENTIMETRE if unit == "cm" else _NO_UNIT):
         raise GrainlibError("Another program has replaced ImageJ's calibration with a print resolution.")
     x_pixels, x_length = tags[_X_RESOLUTION]

@@ -34,7 +34,7 @@ def show_field(field: Field, fields: Sequence[Field], states: Mapping[int, Revis
     state = states[field.id]
     prompt = st.container()
     line = st.session_state.get("upload:line", {}).get(field.id)
-    wants_reading = not (line or state.calibration or state.scale_conflict)
+    wants_reading = not (line or state.calibration or field.own_calibration)
     reading = _reading(field) if wants_reading else None
 
     shapes: list[Shape] = [
@@ -50,7 +50,7 @@ def show_field(field: Field, fields: Sequence[Field], states: Mapping[int, Revis
             ends = [(x - 0.5, reading.bar.row - 0.5) for x in (reading.bar.left, reading.bar.right)]
             shapes += _ruler(ends, f"Read as {reading.label}")
             _ask_to_confirm(reading, state, fields)
-        elif wants_reading:
+        elif wants_reading and not state.scale_conflict:
             _offer_search(field)
     show_viewer(
         "upload-viewer",
@@ -60,7 +60,7 @@ def show_field(field: Field, fields: Sequence[Field], states: Mapping[int, Revis
         legend={"Excluded": colours.EXCLUDED} if state.exclusions else None,
         tools=_TOOLS if may() else (),
         on_event=lambda event: _handle(field, event),
-        height_px=590,
+        height_px=560,
     )
     _show_actions(field, fields, states)
 

@@ -43,7 +43,7 @@ def offer_scale(given: Calibration | None, fields: Sequence[Field], shown: Field
 
 def in_both_units(um_per_px: float, field: Field) -> str:
     """A scale said three ways, so that one typed upside down looks wrong."""
-    size = f"{field.width * um_per_px:,.5g} × {field.height * um_per_px:,.5g} µm"
+    size = f"{field.width * um_per_px:.5g} × {field.height * um_per_px:.5g} µm"
     return f"1 px = {um_per_px:.4g} µm, so 1 µm = {1 / um_per_px:.4g} px. This field is {size}."
 
 
