@@ -28,12 +28,18 @@ from grainlib.segment.grain_map import GrainMap, PixelClass
 from grainlib.segment.phase_map import PhaseMap
 
 SWEEP_TARGETS = tuple(range(10, 101, 10))
+ERROR_COLOURS = {
+    "Not labelled": "#808080",
+    "Matrix": "#000000",
+    "Phase": "#ffffff",
+    "Falsely found": "#00ffff",
+    "Missed or mistaken": "#ff9600",
+}
 
 # Errors in G and N_A are ratios, which any scale gives. Only G's percentage error needs the true one.
 _ANY_SCALE = Calibration(1.0)
 # The 316L references leave about 12 px between grains, and drop grains under 200 px.
 _PAPER_HALF_GAP_PX, _PAPER_SMALLEST_PX = 5, 200
-_TRUE_POSITIVE, _FALSE_POSITIVE, _FALSE_NEGATIVE, _UNKNOWN = (255,) * 3, (0, 255, 255), (255, 150, 0), (128,) * 3
 
 
 @dataclass(frozen=True)
@@ -104,7 +110,7 @@ def error_picture(field: LabelledField, found: PhaseMap) -> NDArray[np.uint8]:
     """RGB. Second phase is white where right, cyan where falsely found, and orange where missed or mistaken."""
     cases = [~field.known, found.classes == field.labels, field.labels == 0]
     colour = np.select(cases, [0, 1 + (field.labels > 0), 3], 4)
-    return np.array([_UNKNOWN, (0, 0, 0), _TRUE_POSITIVE, _FALSE_POSITIVE, _FALSE_NEGATIVE], np.uint8)[colour]
+    return np.array([list(bytes.fromhex(each[1:])) for each in ERROR_COLOURS.values()], np.uint8)[colour]
 
 
 def count_errors(true: CircleCount, found: CircleCount, is_calibrated: bool) -> Scores:

@@ -24,13 +24,17 @@ class Outcome:
         return [key for key in _NOTABLE_GAINS if key in (self.before or {}) or key in (self.after or {})]
 
     @property
+    def is_better(self) -> bool:
+        return any(gain > 1 for gain in self._gains())
+
+    @property
     def is_worse(self) -> bool:
         return any(gain < -1 for gain in self._gains())
 
     @property
     def verdict(self) -> str:
         if self.after is None:
-            return "Not scored: no fields were held out."
+            return "Not scored on fields that it did not train on. Evaluate it before relying on it."
         if self.before is None:
             scores = ", ".join(f"{score_name(key)} {self.after[key]:.3f}" for key in self.headline)
             return f"On what it did not train on: {scores}."
@@ -38,9 +42,8 @@ class Outcome:
             f"{score_name(key)} {format_score(key, self.before.get(key))} → {format_score(key, self.after.get(key))}"
             for key in self.headline
         )
-        is_better = any(gain > 1 for gain in self._gains())
         words = {(0, 0): "No better than", (1, 0): "Better than", (0, 1): "Worse than", (1, 1): "In part worse than"}
-        return f"{words[is_better, self.is_worse]} before, on what it did not train on: {changes}."
+        return f"{words[self.is_better, self.is_worse]} before, on what it did not train on: {changes}."
 
     def _gains(self) -> list[float]:
         """In units of a notable gain."""

@@ -36,8 +36,9 @@ _SCORE_NAMES = {
 }
 
 
-def score_name(key: str) -> str:
-    return _SCORE_NAMES.get(key) or key.replace("iou_", "IoU, phase ")
+def score_name(key: str, phase_names: Sequence[str] = ()) -> str:
+    named = _SCORE_NAMES | {f"iou_{number}": f"IoU, {name}" for number, name in enumerate(phase_names)}
+    return named.get(key) or key.replace("iou_", "IoU, phase ")
 
 
 def format_score(key: str, value: float | None) -> str:
@@ -49,10 +50,13 @@ def format_score(key: str, value: float | None) -> str:
     return f"{value:{sign}.{1 if key.startswith(('n_', 'count')) else 2 if key.endswith(('mape', 'points')) else 3}f}"
 
 
-def comparison(by_model: Mapping[str, Scores]) -> Table:
+def comparison(by_model: Mapping[str, Scores], phase_names: Sequence[str] = ()) -> Table:
     """As text: a row for each score and a column for each model."""
     keys = dict.fromkeys(key for scores in by_model.values() for key in scores)
-    rows = [[score_name(key), *(format_score(key, scores.get(key)) for scores in by_model.values())] for key in keys]
+    rows = [
+        [score_name(key, phase_names), *(format_score(key, scores.get(key)) for scores in by_model.values())]
+        for key in keys
+    ]
     return Table(["Score", *by_model], rows)
 
 

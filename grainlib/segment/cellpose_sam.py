@@ -89,6 +89,7 @@ def grains_from_flows(flows: Flows, micrograph: Micrograph, settings: CellposeSe
     return GrainMap(labels, classes)
 
 
+@torch.sparse.check_sparse_tensor_invariants()  # Unless told either way, torch warns at each of Cellpose's calls.
 def _follow(flows: NDArray[np.float32], settings: CellposeSettings) -> NDArray[np.int32]:
     from cellpose import dynamics
 

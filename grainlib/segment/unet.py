@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import cv2
 import numpy as np
@@ -26,6 +26,8 @@ from grainlib.segment.tiles import tiles
 GRAIN_CLASSES = ("interior", "boundary", "second phase")
 INTERIOR, BOUNDARY, SECOND_PHASE = range(3)
 
+FRAME_PX = 16
+
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _LARGEST_ZOOM = 4
 _TILE_PX, _MARGIN_PX = 1024, 128
@@ -43,6 +45,8 @@ class View(BaseModel, frozen=True):
     """The typical scale of the training fields, which `zoom` is for."""
     least_spread: _Positive
     """Contrast is stretched no further than this, so that a plain field's noise is not taken for structure."""
+    layer_axis: Literal[-2, -1] | None = None
+    """The axis along which the phases lie, if they are layers. Which side of a layer is which then matters."""
 
     def zoom_for(self, micrograph: Micrograph) -> float:
         """Where both scales are known, a field at another magnification is brought to the one that was learned."""
@@ -51,16 +55,34 @@ class View(BaseModel, frozen=True):
         return min(self.zoom * micrograph.calibration.um_per_px / self.um_per_px, _LARGEST_ZOOM)
 
     def inputs(self, micrograph: Micrograph) -> NDArray[np.float32]:
-        """Standardised planes at the working scale, channels first. The specimen is drawn out over exclusions."""
+        """At the working scale, with a frame: the standardised colours, local contrast, and 1 off the specimen.
+
+        The last lets the network learn what its teachers do with particles that the edge of the field cuts.
+        """
         specimen = np.ones(micrograph.shape, bool) if micrograph.excluded is None else ~micrograph.excluded
-        pixels = micrograph.rgb if self.in_colour else micrograph.grey
+        pixels, zoom = micrograph.rgb if self.in_colour else micrograph.grey, self.zoom_for(micrograph)
         means, spreads = cv2.meanStdDev(pixels, mask=specimen.view(np.uint8))
-        planes = np.stack(cv2.split(zoomed(pixels, self.zoom_for(micrograph))))
-        excluded = resized(~specimen * np.uint8(255), planes.shape[1:]) > 0
-        if excluded.any():
-            rows, columns = ndimage.distance_transform_edt(excluded, return_distances=False, return_indices=True)
-            planes = planes[:, rows, columns]
-        return (planes - means[..., None].astype(np.float32)) / max(float(spreads.mean()), self.least_spread)
+        colours = np.stack(cv2.split(zoomed(pixels, zoom))) - means[..., None].astype(np.float32)
+        colours /= max(float(spreads.mean()), self.least_spread)
+        inside = (resized(specimen * np.uint8(255), colours.shape[1:]) == 255).astype(np.float32)
+        planes = framed(np.stack([*colours, _local_contrast(colours.mean(axis=0), inside), inside]) * inside)
+        planes[-1] = 1 - planes[-1]
+        return planes
+
+    @property
+    def input_planes(self) -> int:
+        return 5 if self.in_colour else 3
+
+
+def framed(planes: NDArray[Any]) -> NDArray[Any]:
+    return np.pad(planes, [(0, 0), (FRAME_PX, FRAME_PX), (FRAME_PX, FRAME_PX)])
+
+
+def _local_contrast(grey: NDArray[np.float32], inside: NDArray[np.float32]) -> NDArray[Any]:
+    """Shows a faint line in a plain area as strongly as a bold one in a busy area."""
+    weight = cv2.GaussianBlur(inside, (0, 0), 5) + 1e-6
+    detail = grey - cv2.GaussianBlur(grey * inside, (0, 0), 5) / weight
+    return np.asarray(detail / (cv2.GaussianBlur(np.abs(detail) * inside, (0, 0), 5) / weight + 0.03) / 1.3)
 
 
 def resized(plane: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -84,16 +106,17 @@ class _SemanticNetwork:
         self.record = ModelRecord(UNET, sha256, self._predict.device.type, {"zoom": self.view.zoom})
 
     def _probabilities(self, micrograph: Micrograph, progress: Progress) -> NDArray[np.uint8]:
-        """A plane for each class, out of 255, at the working scale. Four mirror images vote."""
+        """A plane for each class, out of 255, at the working scale. Mirror images vote."""
         inputs = torch.from_numpy(self.view.inputs(micrograph))[None]
         probabilities = np.zeros((len(self.view.names), *inputs.shape[2:]), np.uint8)
+        flips = ([], [self.view.layer_axis]) if self.view.layer_axis else ([], [-1], [-2], [-2, -1])
         pieces = list(tiles(inputs.shape[2:], _TILE_PX, _MARGIN_PX))
         for done, tile in enumerate(pieces):
             progress(done / len(pieces), "Running the network")
-            seen, flips = inputs[..., *tile.seen], ([], [-1], [-2], [-2, -1])
+            seen = inputs[..., *tile.seen]
             votes = torch.cat([self._predict(seen.flip(flip)).float().softmax(1).flip(flip) for flip in flips])
             probabilities[:, *tile.own] = (255 * votes.mean(0)[:, *tile.own_in_seen]).round().cpu().numpy()
-        return probabilities
+        return probabilities[:, FRAME_PX:-FRAME_PX, FRAME_PX:-FRAME_PX]
 
     def _classify(self, micrograph: Micrograph, progress: Progress) -> NDArray[np.uint8]:
         """Each pixel's most probable class, at full size."""
@@ -120,8 +143,11 @@ class GrainUNet(_SemanticNetwork):
         classes = np.where(found == SECOND_PHASE, np.uint8(PixelClass.SECOND_PHASE), np.uint8(PixelClass.GRAIN))
         if micrograph.excluded is not None:
             classes[micrograph.excluded] = PixelClass.EXCLUDED
-        interiors = ndimage.label((found == INTERIOR) & (classes == PixelClass.GRAIN))[0]
-        is_large = np.bincount(interiors.ravel()) * self.view.zoom_for(micrograph) ** 2 >= _SMALLEST_INTERIOR_PX
+        # Boundaries often stop just short of the field's edge, and grains must not join through those gaps.
+        zoom = self.view.zoom_for(micrograph)
+        within = ndimage.minimum_filter(classes != PixelClass.EXCLUDED, 2 * round(3 / zoom) + 1, mode="constant")
+        interiors = ndimage.label((found == INTERIOR) & within)[0]
+        is_large = np.bincount(interiors.ravel()) * zoom**2 >= _SMALLEST_INTERIOR_PX
         labels = space_filled(interiors * is_large[interiors]) * (classes == PixelClass.GRAIN)
         classes[(labels == 0) & (classes == PixelClass.GRAIN)] = PixelClass.UNASSIGNED
         return GrainMap(labels, classes)
