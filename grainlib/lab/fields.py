@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from grainlib.errors import GrainlibError
 from grainlib.images.formats import probe
 from grainlib.images.inputs import natural_order, page_name
 from grainlib.images.micrograph import Micrograph
@@ -89,6 +90,8 @@ def list_fields(store: Store, sample_id: int) -> list[Field]:
 def load_micrograph(store: Store, field: Field, revision: Revision | None = None) -> Micrograph:
     """The field's pixels, with the calibration and exclusions of `revision`, by default its current one."""
     revision = revision or current_revision(store, field.id)
+    if not store.files.is_intact(field.file_sha256):
+        raise GrainlibError(f"The stored copy of {field.name} is damaged or missing. Upload the same file again.")
     path = store.files.path(field.file_sha256)
     micrograph = read_micrograph(path, field.page, name=field.name, exclusions=revision.exclusions)
     return replace(

@@ -80,5 +80,5 @@ def warm_model(
     key = (name, weights, *sorted(parameters.items()))
     if key not in _loaded and len(_loaded) == _MODELS_KEPT_LOADED:
         del _loaded[next(iter(_loaded))]
-    _loaded[key] = _loaded.pop(key, None) or load_model(name, weights, progress, **parameters)
+    _loaded[key] = _loaded.pop(key) if key in _loaded else load_model(name, weights, progress, **parameters)
     return _loaded[key]

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
 from grainlib import __version__
@@ -23,6 +21,7 @@ from grainlib.measure.phases import (
 )
 from grainlib.measure.sample import SampleMeasurement, measure_sample
 from grainlib.segment.grain_map import GrainMap
+from grainlib.store.columns import adapter_for
 from grainlib.store.database import Store
 from grainlib.store.derived import find_derived, keep_derived, signature
 from grainlib.store.records import GRAIN_SIZE, Estimate, Field, Kind, Result, Revision, Sample, Verdict
@@ -41,7 +40,9 @@ class GrainMethod:
 
     @classmethod
     def of(cls, holder: Sample | Result) -> "GrainMethod":
-        return TypeAdapter(cls).validate_python(holder.method if isinstance(holder, Result) else holder.grain_method)
+        stored = holder.method if isinstance(holder, Result) else holder.grain_method
+        method: GrainMethod = adapter_for(cls).validate_python(stored)
+        return method
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,13 @@ def is_measurable(kind: Kind, revision: Revision) -> bool:
 def inputs_of(kind: Kind, field: Field, revision: Revision) -> tuple[object, ...]:
     """All that a field's numbers of this kind depend on."""
     layer, manual_count = revision.layer(kind), revision.manual_count if kind == Kind.GRAINS else None
-    state = revision.calibration, revision.exclusions, revision.verdict, layer and layer.map_sha256, manual_count
+    state = (
+        revision.calibration,
+        revision.exclusions,
+        revision.verdict_on(kind),
+        layer and layer.map_sha256,
+        manual_count,
+    )
     return kind, field.name, field.shape, field_warnings(field, revision), *state
 
 
@@ -143,7 +150,7 @@ def _grain_field(store: Store, field: Field, revision: Revision, target_grains: 
             revision.calibration,
             name=field.name,
             target_grains=target_grains,
-            accepted=revision.verdict == Verdict.ACCEPTED,
+            accepted=revision.verdict_on(Kind.GRAINS) == Verdict.ACCEPTED,
             clicks=revision.manual_count,
             warnings=field_warnings(field, revision),
         )
@@ -165,9 +172,9 @@ def _once(store: Store, record: type[OfField], work: Callable[[], OfField], *inp
     """A field's measurement and its file. Results share these, so a correction stores one field, not all."""
     key = signature("measurement", __version__, inputs)
     if sha256 := find_derived(store, key):
-        return sha256, _adapter(record).validate_json(store.files.get(sha256))
+        return sha256, adapter_for(record).validate_json(store.files.get(sha256))
     measured = work()
-    sha256 = store.files.put(_adapter(record).dump_json(measured))
+    sha256 = store.files.put(to_json(measured))
     keep_derived(store, key, sha256)
     return sha256, measured
 
@@ -182,8 +189,7 @@ def _load(
 ) -> Numbers[OfSample, OfField]:
     stored = from_json(store.files.get(result.numbers_sha256))
     files = stored["fields"] if with_fields else {}
-    fields = {int(field_id): _adapter(of_field).validate_json(store.files.get(sha)) for field_id, sha in files.items()}
-    return Numbers(_adapter(of_sample).validate_python(stored["sample"]), fields)
-
-
-_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+    fields = {
+        int(field_id): adapter_for(of_field).validate_json(store.files.get(sha)) for field_id, sha in files.items()
+    }
+    return Numbers(adapter_for(of_sample).validate_python(stored["sample"]), fields)

@@ -20,7 +20,7 @@ from grainlib.lab.samples import change_sample, get_dataset, get_sample
 from grainlib.store.columns import now
 from grainlib.store.database import Store, fetch_all, insert
 from grainlib.store.derived import signature
-from grainlib.store.records import Field, Kind, Result, Revision, Role, Sample, User, Verdict
+from grainlib.store.records import Field, Kind, Result, Revision, Role, Row, Sample, User, Verdict
 from grainlib.store.tables import (
     changed_samples,
     fields,
@@ -83,7 +83,7 @@ def approve(store: Store, user: User, result_id: int) -> Result:
 
 def bring_up_to_date(store: Store, sample_id: int) -> None:
     """Make the results that the sample's changes call for, in the name of whoever made the last change."""
-    while change := store.first(dict, _change_to(sample_id)):
+    while change := store.first(Row, _change_to(sample_id)):
         sample = get_sample(store, sample_id)
         sample_fields = list_fields(store, sample_id)
         heads = current_revisions(store, sample_id)
@@ -95,14 +95,14 @@ def bring_up_to_date(store: Store, sample_id: int) -> None:
                 outdated[kind] = inputs_sha256 and _measure(store, kind, sample, states, inputs_sha256)
         with store.writing() as connection:
             # If the mark is another by now, so may the sample be: go round again.
-            if connection.execute(changed_samples.delete().where(changed_samples.c.id == change["id"])).rowcount:
+            if connection.execute(changed_samples.delete().where(changed_samples.c.id == change.id)).rowcount:
                 for kind, values in outdated.items():
                     this_kind = {"sample_id": sample_id, "kind": kind}
                     connection.execute(
                         results.update().filter_by(**this_kind, is_current=True).values(is_current=False)
                     )
                     if values:
-                        _add(connection, {**values, **this_kind, "created_by": change["created_by"]}, states)
+                        _add(connection, {**values, **this_kind, "created_by": change.created_by}, states)
 
 
 def settled_changes(store: Store, quiet_for: timedelta) -> list[int]:
@@ -112,7 +112,9 @@ def settled_changes(store: Store, quiet_for: timedelta) -> list[int]:
 
 
 def _change_to(sample_id: int) -> sa.Select[Any]:
-    return changed_samples.select().where(changed_samples.c.sample_id == sample_id)
+    return sa.select(changed_samples.c["id", "created_by", "created_at"]).where(
+        changed_samples.c.sample_id == sample_id
+    )
 
 
 def _current(sample_id: int, kind: Kind) -> sa.Select[Any]:
@@ -127,7 +129,12 @@ def _sign(kind: Kind, sample: Sample, states: Sequence[FieldState]) -> str | Non
     return signature(
         replace(sample, binned_by=None, binned_at=None, grain_method=method),
         [
-            (field.id, inputs_of(kind, field, revision), revision.layer(kind), revision.reason)
+            (
+                field.id,
+                inputs_of(kind, field, revision),
+                revision.layer(kind),
+                revision.verdict == Verdict.REJECTED and revision.reason,
+            )
             for field, revision in states
         ],
     )

@@ -91,7 +91,7 @@ def edit_map(store: Store, user: User, base: Revision, edited: GrainMap | PhaseM
     if layer is None:
         raise GrainlibError(f"This field has no {kind} to correct yet. Segment it first.")
     require(store, user)
-    layer = Layer(layer.segmentation_id, put_map(store, base.field_id, edited), layer.edit_count + 1)
+    layer = replace(layer, map_sha256=put_map(store, base.field_id, edited), edit_count=layer.edit_count + 1)
     return _revise(store, user, base, change, **{kind.value: layer})
 
 
@@ -142,13 +142,21 @@ def set_exclusions(store: Store, user: User, base: Revision, boxes: Iterable[Box
     return _revise(store, user, base, "Adjusted the excluded bars", exclusions=boxes)
 
 
-def set_verdict(store: Store, user: User, base: Revision, verdict: Verdict, reason: str = "") -> Revision:
-    """A rejected field leaves the sample's result, and needs a reason. An accepted one counts in spite of flags."""
+def set_verdict(
+    store: Store, user: User, base: Revision, verdict: Verdict, reason: str = "", kind: Kind | None = None
+) -> Revision:
+    """A rejected field leaves the sample's results, and needs a reason. An accepted map counts in spite of flags.
+
+    `kind` is the map that the user has looked at; by default, each that the field has.
+    """
     reason = clean(reason)
     if verdict == Verdict.REJECTED and not reason:
         raise GrainlibError("Say why the field is rejected; the report will show it.")
     change = "Withdrew the verdict" if verdict == Verdict.UNREVIEWED else verdict.capitalize()
-    return _revise(store, user, base, f"{change}: {reason}" if reason else change, verdict=verdict, reason=reason)
+    judged = {each.value: layer for each in Kind if kind in (each, None) and (layer := base.layer(each))}
+    layers = {name: replace(layer, accepted=verdict == Verdict.ACCEPTED) for name, layer in judged.items()}
+    change = f"{change}: {reason}" if reason else change
+    return _revise(store, user, base, change, verdict=verdict, reason=reason, **layers)
 
 
 def set_manual_count(store: Store, user: User, base: Revision, count: Clicks | None) -> Revision:
@@ -224,8 +232,7 @@ def append_segmentation(
     made = {"kind": kind, "model": model, "map_sha256": map_sha256, "version": __version__, "created_by": by}
     segmentation_id = insert(connection, segmentations, field_id=base.field_id, run_id=run_id, **made)
     changed: dict[str, Any] = {kind.value: Layer(segmentation_id, map_sha256)}
-    # Whoever accepted the field saw another map, or none. One of the other kind is still the map that they saw.
-    if base.verdict == Verdict.ACCEPTED and (base.layer(kind) or not (base.grains or base.phases)):
+    if base.verdict == Verdict.ACCEPTED:
         changed |= {"verdict": Verdict.UNREVIEWED, "reason": ""}
     if run_id is not None:
         changed["undo_to_id"] = None

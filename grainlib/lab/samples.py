@@ -112,7 +112,8 @@ def mark_changed(connection: sa.Connection, by: str, sample_id: int) -> None:
 
 
 def _id_named(connection: sa.Connection, table: sa.Table, name: str, *where: sa.ColumnElement[bool]) -> int | None:
-    return connection.scalar(sa.select(table.c.id).where(table.c.name == name, table.c.binned_at.is_(None), *where))
+    named: sa.Select[int] = sa.select(table.c.id).where(table.c.name == name, table.c.binned_at.is_(None), *where)
+    return connection.scalar(named)
 
 
 def _cleaned(details: Details) -> dict[str, Any]:

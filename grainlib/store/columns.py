@@ -1,10 +1,15 @@
 """Column types that give back what was put in, on SQLite and PostgreSQL alike."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import DateTime, Dialect, Text, TypeDecorator
+
+adapter_for: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+"""Reads a type's values from JSON. Each is built when it is first needed, which is slow."""
 
 
 def now() -> datetime:
@@ -31,10 +36,9 @@ class Json(TypeDecorator[Any]):
     def __init__(self, holds: Any) -> None:
         super().__init__()
         self.holds = holds
-        self._adapter: TypeAdapter[Any] = TypeAdapter(holds)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else self._adapter.dump_json(value).decode()
+        return None if value is None else adapter_for(self.holds).dump_json(value).decode()
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else self._adapter.validate_json(value)
+        return None if value is None else adapter_for(self.holds).validate_json(value)

@@ -179,7 +179,7 @@ def _page(
 
 
 def _by_id(store: Store, record: Callable[..., Record], table: sa.Table, ids: list[int]) -> dict[int, Record]:
-    rows = store.all(dict, table.select().where(table.c.id.in_(ids)))
+    rows: list[dict[str, Any]] = store.all(dict, table.select().where(table.c.id.in_(ids)))
     return {row["id"]: record(**row) for row in rows}
 
 

@@ -127,6 +127,7 @@ class Layer:
     segmentation_id: int
     map_sha256: str
     edit_count: int = 0
+    accepted: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,6 +146,7 @@ class Revision(Row):
     """Why there is no calibration, while two scales contradict each other."""
     exclusions: tuple[Box, ...]
     verdict: Verdict
+    """The last one given. A rejection holds for the whole field, an acceptance for one map: see `verdict_on`."""
     reason: str
     grains: Layer | None
     phases: Layer | None
@@ -152,6 +154,11 @@ class Revision(Row):
 
     def layer(self, kind: Kind) -> Layer | None:
         return self.grains if kind == Kind.GRAINS else self.phases
+
+    def verdict_on(self, kind: Kind) -> Verdict:
+        if self.verdict == Verdict.REJECTED:
+            return Verdict.REJECTED
+        return Verdict.ACCEPTED if (layer := self.layer(kind)) and layer.accepted else Verdict.UNREVIEWED
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,6 +41,16 @@ def test_a_bad_file_is_named_and_nothing_of_it_is_kept(store, admin, content):
     assert fields.list_fields(store, sample.id) == list(store.files.folder.iterdir()) == []
 
 
+def test_a_damaged_original_is_not_used_and_uploading_it_again_mends_it(store, admin):
+    sample = add_sample(store, admin)
+    field, _ = fields.add_field(store, admin, sample.id, etched(squares()), "a.png")
+    store.files.path(field.file_sha256).write_bytes(etched(squares(40)))
+    with pytest.raises(GrainlibError, match=r"stored copy of a\.png is damaged"):
+        fields.load_micrograph(store, field)
+    fields.add_field(store, admin, sample.id, etched(squares()), "a.png")
+    assert fields.load_micrograph(store, field).pixels[5, 10] == 40
+
+
 def test_each_page_of_a_stack_is_a_field_and_they_list_in_natural_order(store, admin, tmp_path):
     sample, stack = add_sample(store, admin), np.random.default_rng(0).integers(0, 256, (10, 40, 50), np.uint8)
     for page in (9, 1):

@@ -129,6 +129,19 @@ def test_finding_phases_leaves_an_approved_g_current(store, admin):
     assert mixed.estimates == () and "different phases" in mixed.warnings[0]
 
 
+def test_accepting_phases_does_not_let_flagged_grains_count(store, admin):
+    sample = add_sample(store, admin)
+    revision = add_segmented_field(store, admin, sample, squares(4))
+    revision = revisions.import_map(store, admin, revision, bands(20), DRAWN, "Imported")
+    revision = revisions.set_verdict(store, admin, revision, Verdict.ACCEPTED, kind=Kind.PHASES)
+    assert g(current_result(store, sample.id)) is None
+    revision = revisions.set_verdict(store, admin, revision, Verdict.ACCEPTED, kind=Kind.GRAINS)
+    counted = current_result(store, sample.id)
+    assert g(counted) == g_of(62_500)
+    revision = revisions.import_map(store, admin, revision, bands(30), DRAWN, "Imported")
+    assert (revision.verdict_on(Kind.PHASES), current_result(store, sample.id)) == (Verdict.UNREVIEWED, counted)
+
+
 def test_the_chosen_method_gives_the_headline(store, admin):
     sample = add_sample(store, admin)
     field_id = add_segmented_field(store, admin, sample).field_id

@@ -68,8 +68,8 @@ def test_a_grain_map_comes_back_exactly(files):
 
 
 def test_a_phase_map_comes_back_exactly(files):
-    stored = PhaseMap(np.eye(3, dtype=np.uint8), ("γ", "γ′"), np.tri(3, dtype=bool))
+    stored = PhaseMap(np.eye(3, dtype=np.uint8), ("γ", "γ′"), np.tri(3, dtype=bool), ("Faint.",), 0.5)
     loaded = maps.get_phase_map(files, maps.put_phase_map(files, stored))
     np.testing.assert_array_equal(loaded.classes, stored.classes, strict=True)
     np.testing.assert_array_equal(loaded.excluded, stored.excluded, strict=True)
-    assert loaded.names == ("γ", "γ′")
+    assert (loaded.names, loaded.warnings, loaded.sorted_at_um_per_px) == (("γ", "γ′"), ("Faint.",), 0.5)
