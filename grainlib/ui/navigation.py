@@ -18,6 +18,7 @@ PAGES = {
     "history": "History",
     "train": "Train",
     "evaluate": "Evaluate",
+    "admin": "Admin",
     "account": "Account",
 }
 
