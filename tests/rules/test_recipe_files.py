@@ -36,7 +36,7 @@ def test_the_papers_thresholds():
     ],
 )
 def test_a_bad_rule_is_named_with_its_key(rule, message):
-    with pytest.raises(GrainlibError, match="drawn.toml") as caught:
+    with pytest.raises(GrainlibError, match=r"drawn\.toml") as caught:
         recipe_with('class = "a"', rule)
     assert message in str(caught.value)
 

@@ -68,7 +68,7 @@ def test_stored_regions_are_the_same_regions():
 
 
 def test_a_wholly_excluded_field_is_refused():
-    with pytest.raises(GrainlibError, match="All of a.png is excluded"):
+    with pytest.raises(GrainlibError, match=r"All of a\.png is excluded"):
         FINDER.find(Micrograph(np.zeros((9, 9), np.uint8), "a.png", excluded=np.ones((9, 9), bool)))
 
 
