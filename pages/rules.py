@@ -24,7 +24,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     if not fields:
         nothing_yet("This sample has no micrographs yet.", sample=sample.id)
     field = pick_field(fields)
-    choice = pick_recipe()
+    choice = pick_recipe(sample)
     draft = Draft.of(choice)
     settings, states = draft.recipe.regions, revisions.current_revisions(store, sample.id)
     trials = {

@@ -10,7 +10,7 @@ from grainlib.rules.sorting import Sorting, sort_regions
 from grainlib.segment.phase_map import PhaseMap
 from grainlib.segment.regions import Regions
 
-CONTRAST_CHANGE = 0.2
+_THRESHOLD_CHANGE = 0.2
 _NOTABLE_POINTS = 2.0
 
 
@@ -27,31 +27,32 @@ def apply_recipe(recipe: Recipe, regions: Regions, calibration: Calibration | No
     )
 
 
-def percent_ranges(sorting: Sorting, calibration: Calibration | None) -> NDArray[np.float64]:
-    """Each class's least and greatest area percent, (2, classes), had the field's contrast been 20 % off.
+def _percent_ranges(sorting: Sorting, calibration: Calibration | None) -> NDArray[np.float64]:
+    """Each class's least and greatest area percent, (2, classes), with the brightness thresholds moved by 20 %.
 
     Exposure alone changes nothing, because every brightness is read against the field's mean.
     """
     recipe = sorting.recipe
     percents = [sorting.area_percents()]
-    for factor in (1 - CONTRAST_CHANGE, 1 + CONTRAST_CHANGE):
+    for factor in (1 - _THRESHOLD_CHANGE, 1 + _THRESHOLD_CHANGE):
         moved = {}
         for threshold, value in recipe.thresholds():
             if follows_brightness(threshold.feature):
                 neutral = recipe.mean_brightness if threshold.feature == "brightness" else 0
-                moved[threshold] = neutral + (value - neutral) / factor
+                moved[threshold] = neutral + (value - neutral) * factor
         percents.append(sort_regions(sorting.regions, recipe.with_thresholds(moved), calibration).area_percents())
     return np.array([np.min(percents, axis=0), np.max(percents, axis=0)])
 
 
 def _doubts(sorting: Sorting, calibration: Calibration | None) -> tuple[str, ...]:
     warnings = list(sorting.regions.warnings)
-    for name, low, high in zip(sorting.recipe.classes, *percent_ranges(sorting, calibration)[:, 1:], strict=True):
-        if high == 0:
+    percents = np.vstack([sorting.area_percents(), _percent_ranges(sorting, calibration)]).T[1:]
+    for name, (percent, low, high) in zip(sorting.recipe.classes, percents, strict=True):
+        if percent == 0:
             warnings.append(f"No region met the rules for {name}.")
-        elif high - low > _NOTABLE_POINTS:
+        if max(high - percent, percent - low) > _NOTABLE_POINTS:
             warnings.append(
-                f"{name} is sensitive to its thresholds: with {CONTRAST_CHANGE:.0%} more or less contrast "
-                f"it would read {low:.1f} to {high:.1f} %."
+                f"{name} would read {low:.1f} to {high:.1f} % with its brightness thresholds "
+                f"{100 * _THRESHOLD_CHANGE:.0f} % stricter or looser. Check the overlay."
             )
     return tuple(warnings)

@@ -58,6 +58,8 @@ def sort_regions(regions: Regions, recipe: Recipe, calibration: Calibration | No
             taken = np.zeros(len(classes), bool)
         else:
             matched = _matching(regions, recipe, rule, calibration)
+            if rule.action == "assign":
+                matched &= ~_mostly(regions, (deciders != UNDECIDED) & (classes != number))
             is_covered = matched @ regions.members > 0
             taken = (~is_covered if rule.action == "rest" else is_covered) & (deciders == UNDECIDED)
         taken[0] = False
@@ -105,6 +107,11 @@ def _matching(regions: Regions, recipe: Recipe, rule: Rule, calibration: Calibra
         first = np.where(matched, rule_values(regions, recipe, rule, rule.order_by, calibration), -np.inf).argmax()
         return (np.arange(len(regions)) == first) & passing(rule.check)
     return matched
+
+
+def _mostly(regions: Regions, pieces: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The regions that lie mostly in these pieces. What is left of such a region is a sliver, not a particle."""
+    return np.asarray(regions.members @ (regions.piece_areas_px * pieces) > regions.features["area_px"] / 2)
 
 
 def _enclosed(regions: Regions, walls: NDArray[np.bool_]) -> NDArray[np.bool_]:

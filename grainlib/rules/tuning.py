@@ -16,6 +16,8 @@ from grainlib.rules.sorting import require_scale, rule_values
 
 _MOST_HALVINGS = 4
 _STEPS_AROUND_PEAK = 12
+# A smaller gain is chance, and no reason to move a threshold that guards against what these references lack.
+_LEAST_GAIN = 0.002
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def _fit(recipe: Recipe, references: Sequence[Reference], threshold: Threshold) 
     for candidates in ([fmean(bests)] if bests else [], bests):
         rounded = [float(np.clip(float(f"{value:.4g}"), values.min(), values.max())) for value in candidates]
         after = max([before, *rounded], key=mean_score)
-        if after != before:
+        if mean_score(after) > score + _LEAST_GAIN:
             return replace(unchanged, after=after, score_after=mean_score(after), curves=curves)
     return replace(unchanged, curves=curves)
 

@@ -19,11 +19,17 @@ class ThresholdSettings(BaseModel):
     """How far a pixel must be from the background, as a share of it."""
 
     contrast_sd: float | None = Field(None, gt=0, le=100)
-    """The same in standard deviations of the field's grey level. With both, a pixel must pass both."""
+    """The same in standard deviations of the field's grey level."""
     background_px: int = Field(0, ge=0, le=255)
     """The background is the median of a window this wide, or with 0 of the whole field."""
     smooth_px: float = Field(0.6, ge=0, le=50)
     smallest_px: int = Field(4, ge=1)
+
+    @model_validator(mode="after")
+    def _has_one_level(self) -> Self:
+        if self.contrast_percent and self.contrast_sd:
+            raise ValueError("takes `contrast_percent` or `contrast_sd`, not both")
+        return self
 
 
 class RegionSettings(BaseModel):

@@ -20,12 +20,10 @@ def beyond_threshold(
     else:
         background = np.median(grey[specimen]).astype(np.float32)
     difference = smooth - background if bright else background - smooth
-    share = difference / np.maximum(background, 1)
-    beyond = specimen.copy()
-    if settings.contrast_percent:
-        beyond &= share > settings.contrast_percent / 100
     if settings.contrast_sd:
-        beyond &= difference > settings.contrast_sd * grey[specimen].std()
-    if not (settings.contrast_percent or settings.contrast_sd):
-        beyond &= share > threshold_otsu(share[specimen], nbins=1024)
+        contrast, level = difference, settings.contrast_sd * grey[specimen].std()
+    else:
+        contrast = 100 * difference / np.maximum(background, 1)
+        level = settings.contrast_percent or threshold_otsu(contrast[specimen], nbins=1024)
+    beyond: NDArray[np.bool_] = (contrast > level) & specimen
     return beyond

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from grainlib.lab import revisions, samples
+from grainlib.lab import revisions, runs, samples
 from grainlib.lab.fields import list_fields
 from grainlib.lab.phase_runs import plan_phase_run, start_phase_run
 from grainlib.lab.recipes import RecipeChoice, list_recipes, recipe_of, title_of
@@ -25,10 +25,13 @@ def address_of(choice: RecipeChoice) -> str:
     return choice if isinstance(choice, str) else str(choice.id)
 
 
-def pick_recipe() -> RecipeChoice:
+def pick_recipe(sample: Sample) -> RecipeChoice:
+    """Until the user chooses, it is the one last run on the sample."""
     choices = {address_of(choice): choice for choice in list_recipes(current_store())}
     titles = {address: title_of(choice) for address, choice in choices.items()}
-    return choices[pick("recipe", "Recipe", titles, default=_FIRST_RECIPE)]
+    used = [str(run.recipe_id or run.model) for run in runs.list_runs(current_store(), sample.id, Kind.PHASES, 1)]
+    default = used[0] if used and used[0] in choices else _FIRST_RECIPE
+    return choices[pick("recipe", "Recipe", titles, default=default)]
 
 
 def choose_fields(sample: Sample, fields: Sequence[Field]) -> Sequence[Field]:
@@ -52,7 +55,7 @@ def show_run_controls(sample: Sample, fields: Sequence[Field]) -> None:
     if models and st.radio("Find phases with", ["A recipe", "A trained model"], horizontal=True) != "A recipe":
         method = models[pick("phase_model", "Model", {key: model.name for key, model in models.items()})]
     else:
-        method = pick_recipe()
+        method = pick_recipe(sample)
         recipe = recipe_of(method)
         st.caption(escape(recipe.description + (" Downloads SAM on first use." if recipe.regions.sam else "")))
         link_to("rules", "See or change its rules", sample=sample.id, recipe=address_of(method))

@@ -113,7 +113,7 @@ def show_charts(numbers: PhaseNumbers, measured: PhaseFieldMeasurement | None) -
                 x=10 ** ((edges[1:] + edges[:-1]) / 2), y=counts, line_shape="hvh", fill="tozeroy", **style
             )
     fractions.update_xaxes(dtick=max(1, len(fields) // 10))
-    sizes.update_xaxes(type="log")
+    sizes.update_xaxes(type="log", dtick="D2", minorloglabels="complete")
 
     unit, (scale,) = length_scales([measured]) if measured else ("px", [1.0])
     profiles = new_chart(f"Position along this field ({unit})", f"Thickness ({unit})")

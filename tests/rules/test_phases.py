@@ -66,4 +66,4 @@ def test_a_fraction_that_hangs_on_a_threshold_comes_with_its_range():
         recipe_with(f'class = "a"\nwhere.background_contrast.below = {at}', classes='["a"]') for at in (-20, -35)
     )
     assert phases_of(firm, pixels).warnings == ()
-    assert "it would read 5.9 to 11.7 %" in phases_of(touchy, pixels).warnings[0]
+    assert "a would read 5.9 to 11.7 %" in phases_of(touchy, pixels).warnings[0]

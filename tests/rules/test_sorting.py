@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -43,6 +45,18 @@ def test_filling_takes_enclosed_holes_but_not_bays():
     classes = phases_of(recipe_with(DARK + 'class = "a"', 'class = "a"\naction = "fill-holes"'), pixels).classes
     assert classes.sum() == 30 * 40 - 8 * 5
     assert classes[17, 17] == 1
+
+
+def test_a_region_mostly_given_to_another_class_leaves_no_sliver():
+    regions = regions_of(recipe_with(), PIXELS)
+    # Let the third disc's region reach over the first disc as well, as a cluster from SAM would.
+    members = regions.members.tolil()
+    first, third = (regions.over(regions.pieces[60, column])[0] for column in (40, 200))
+    members[third, regions.pieces[60, 40]] = 1
+    regions.features["area_px"][third] += regions.features["area_px"][first]
+    recipe = recipe_with(DARK + 'class = "a"\nwhere.x_share.below = 0.2', DARK + 'class = "b"')
+    classes = sort_regions(replace(regions, members=members.tocsr()), recipe).classes[regions.pieces]
+    assert classes[60, [40, 200]].tolist() == [1, 0]
 
 
 def test_says_which_rule_and_region_decided_a_pixel():

@@ -19,6 +19,11 @@ from grainlib.ui.rule_editor.draft import Draft
 from grainlib.ui.session import current_store, current_user
 from grainlib.ui.text import escape, local_time
 
+_LEVELS = {
+    "otsu": "Automatic (Otsu)",
+    "contrast_percent": "In % of the background",
+    "contrast_sd": "In SD of the field",
+}
 _PROMPTS = {"grid": "A grid", "adaptive": "Each likely particle", "rows": "Rows, for layers"}
 
 
@@ -66,21 +71,17 @@ def _threshold_settings(kind: str, present: ThresholdSettings | None) -> dict[st
     if not st.toggle(f"{kind} regions", present is not None):
         return None
     present = present or ThresholdSettings()
-    key = f"{kind}:{present}"
-    otsu = "Leave both contrasts empty for Otsu's level."
+    settings = present.model_dump(exclude=set(_LEVELS))
+    in_use = next((index for index, name in enumerate(_LEVELS) if getattr(present, name, None)), 0)
+    level = st.selectbox("Level", list(_LEVELS), in_use, _LEVELS.__getitem__, key=f"level:{kind}")
+    if level != "otsu":
+        value = getattr(present, level) or {"contrast_percent": 40.0, "contrast_sd": 1.0}[level]
+        settings[level] = st.number_input("Least contrast", value=value, step=value / 10, key=f"{level}:{kind}")
     window = "One wider than any particle evens out the light. 0 is the whole field."
-    return present.model_dump() | {
-        "contrast_percent": _optional_number("Contrast, % of background", present.contrast_percent, otsu, f"%{key}"),
-        "contrast_sd": _optional_number("Contrast, SD of the field", present.contrast_sd, otsu, f"sd{key}"),
-        "background_px": st.number_input("Background, px", 0, 255, present.background_px, help=window, key=f"b{key}"),
-        "smooth_px": st.number_input("Smoothing, px", 0.0, 50.0, present.smooth_px, 0.1, key=f"s{key}"),
+    return settings | {
+        "background_px": st.number_input("Background, px", 0, 255, present.background_px, help=window, key=f"b:{kind}"),
+        "smooth_px": st.number_input("Smoothing, px", 0.0, 50.0, present.smooth_px, 0.1, key=f"smooth:{kind}"),
     }
-
-
-def _optional_number(label: str, value: float | None, hint: str | None, key: str) -> float | None:
-    """A number input can be emptied only if its default is None, so its first value goes through the state."""
-    st.session_state.setdefault(key, value)
-    return st.number_input(label, value=None, step=0.1, help=hint, key=key)
 
 
 @st.dialog("Import and export", width="large")

@@ -83,5 +83,7 @@ def _show_curves(fit: Fit) -> None:
     for curve in fit.curves:
         chart.add_scatter(x=curve.values, y=curve.scores, name=literal(curve.reference), mode="lines+markers")
     chart.add_scatter(x=[fit.after] * 2, y=[0, 1], name="Chosen", mode="lines", line_color=colours.INK)
-    chart.update_layout(showlegend=False, xaxis_type="log" if FEATURES[fit.threshold.feature].is_logarithmic else None)
+    chart.update_layout(showlegend=False)
+    if FEATURES[fit.threshold.feature].is_logarithmic:
+        chart.update_xaxes(type="log", dtick=1, exponentformat="none")
     show_chart(chart, key=f"curve:{fit.threshold}")

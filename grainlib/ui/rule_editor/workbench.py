@@ -71,7 +71,7 @@ def _layers(draft: Draft, trial: Trial, sorting: Sorting | None) -> list[Layer]:
         layers.insert(0, phase_layer(pieces, draft.recipe.names, table))
     if draft.selection and draft.selection.regions_sha256 == sha256:
         is_selected = trial.regions.members[[draft.selection.region]].toarray()[0]
-        palette = [None, colours.translucent(colours.WHOLE, 0.45)]
+        palette = [None, colours.translucent(colours.TEST_FIGURE, 0.45)]
         layers.append(Layer("Selected", pieces, palette, is_selected, colours.TEST_FIGURE, outline_by_colour=True))
     return layers
 
@@ -89,7 +89,8 @@ def _show_thumbnail(draft: Draft, trial: Trial) -> None:
     words = f"{100 - sorting.area_percents()[0]:.1f} %"
     if draft.is_changed and draft.recipe.regions == draft.saved.regions:
         with suppress(GrainlibError):
-            words += f" (was {100 - trial.sorted_by(draft.saved).area_percents()[0]:.1f})"
+            before = f"{100 - trial.sorted_by(draft.saved).area_percents()[0]:.1f}"
+            words += "" if words.startswith(before) else f" (was {before})"
     hint = escape(f"Open {name}. The figure is the area that is not {draft.recipe.matrix}.")
     if st.button(words, key=f"strip:{trial.field.id}", help=hint, type="tertiary"):
         choose("field", trial.field.id)
