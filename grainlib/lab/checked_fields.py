@@ -90,7 +90,7 @@ def _how(revision: Revision, kind: Kind, is_imported: bool) -> str | None:
     layer = revision.layer(kind)
     if layer is None or revision.verdict == Verdict.REJECTED:
         return None
-    if revision.verdict == Verdict.ACCEPTED:
+    if revision.verdict_on(kind) == Verdict.ACCEPTED:
         return "accepted"
     if is_imported:
         return "imported"

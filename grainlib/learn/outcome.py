@@ -1,5 +1,6 @@
 """What came of a training run."""
 
+import math
 from dataclasses import dataclass
 
 from grainlib.learn.metrics import Scores
@@ -7,6 +8,7 @@ from grainlib.learn.score_tables import format_score, score_name
 
 # Smaller changes are within the noise of a few fields' labels.
 _NOTABLE_GAINS = {"ap50": 0.02, "g_error": -0.05, "miou": 0.01}
+_LEAST_USEFUL_MIOU, _MOST_USEFUL_G_ERROR = 0.6, 0.5
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,19 @@ class Outcome:
         return any(gain < -1 for gain in self._gains())
 
     @property
+    def is_poor(self) -> bool:
+        """Too far out to rely on, however it compares with its parent."""
+        if self.after is None:
+            return False
+        if "miou" in self.after:
+            return self.after["miou"] < _LEAST_USEFUL_MIOU
+        return self.after.get("g_error", math.inf) > _MOST_USEFUL_G_ERROR
+
+    @property
     def verdict(self) -> str:
+        return self._comparison() + " It is too far out to rely on: train for longer, or on more fields." * self.is_poor
+
+    def _comparison(self) -> str:
         if self.after is None:
             return "Not scored on fields that it did not train on. Evaluate it before relying on it."
         if self.before is None:

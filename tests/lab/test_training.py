@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 
@@ -65,7 +64,7 @@ def test_a_painted_field_gives_its_strokes_and_an_accepted_one_all_of_the_recipe
         return load_labelled(store, list_checked_fields(store, sample.dataset_id, Kind.PHASES))[0][0].known
 
     assert known()[10, 10:60].all() and not known()[14:].any()
-    revisions.set_verdict(store, admin, state, Verdict.ACCEPTED)
+    revisions.set_verdict(store, admin, state, Verdict.ACCEPTED, kind=Kind.PHASES)
     assert known().all()
 
 
@@ -73,7 +72,7 @@ def test_fields_with_other_phases_are_not_mixed(store, admin):
     sample = add_sample(store, admin)
     add_phase_field(store, admin, sample)
     add_phase_field(store, admin, sample, 1, ("matrix", "pore"))
-    with pytest.raises(GrainlibError, match="particles1.png has matrix, pore"):
+    with pytest.raises(GrainlibError, match=r"particles1\.png has matrix, pore"):
         load_labelled(store, list_checked_fields(store, sample.dataset_id, Kind.PHASES))
 
 
@@ -123,7 +122,7 @@ def test_uploaded_weights_join_the_list_only_if_they_load(store, team):
     whole, analyst = SHIPPED_WEIGHTS.read_bytes(), team[Role.ANALYST]
     with pytest.raises(NotAllowedError):
         trained_models.upload_model(store, team[Role.VIEWER], "Theirs", whole, "theirs.safetensors")
-    with pytest.raises(GrainlibError, match="cut.safetensors is neither"):
+    with pytest.raises(GrainlibError, match=r"cut\.safetensors is neither"):
         trained_models.upload_model(store, analyst, "Cut", whole[:-9], "cut.safetensors")
     renamed = trained_models.upload_model(store, analyst, "Odd", whole.replace(b"head.bias", b"head.sand"), "odd.bin")
     finished(store, trained_models.upload_model(store, analyst, "Theirs", whole, "theirs.safetensors"))

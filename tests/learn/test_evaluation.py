@@ -78,3 +78,4 @@ def test_a_model_that_is_worse_says_so(after, words):
     outcome = Outcome(("a",), ("b",), {"ap50": 0.6, "g_error": 0.2}, after, ())
     assert outcome.verdict.startswith(words)
     assert outcome.is_worse == ("orse" in words)
+    assert ("too far out" in outcome.verdict) == ("g_error" not in after)

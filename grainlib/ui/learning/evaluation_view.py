@@ -48,12 +48,12 @@ def show_evaluations(kind: Kind) -> None:
     scores = {title: each.scores for title, each in found.items()}
     with overall:
         if kind == Kind.PHASES:
-            _show_errors([entry for entry in entries if entry.found], record.settings["field_ids"])
             show_scores(scores, record.scores["phases"])
+            _show_errors([entry for entry in entries if entry.found], record.settings["field_ids"])
         else:
-            table, chart = st.columns([6, 5], gap="medium")
+            table, chart = st.columns([3, 2], gap="medium")
             with table:
-                show_scores(scores, height_px=600)
+                show_scores(scores)
             with chart:
                 _show_sweep(
                     found, record.settings["protocol"]["own_circle"], record.settings["protocol"]["target_grains"]
@@ -80,9 +80,10 @@ def _show_sweep(found: Mapping[str, Evaluation], own_circle: bool, target_grains
             name=literal(title),
         )
     show_chart(chart.update_yaxes(rangemode="tozero").update_layout(showlegend=True), "sweep")
+    whose = "each side's own" if own_circle else "the reference's"
     st.caption(
         "AP50, mAP and boundary F1 are 1 at best. Biases and errors are 0 at best; a positive bias is too many grains. "
-        f"The table's circle holds {target_grains} grains, and is {'each side’s own' if own_circle else 'the reference’s'}. "
+        f"The table's circle holds {target_grains} grains, and is {whose}. "
         "Circles that do not fit a field are left out."
     )
 

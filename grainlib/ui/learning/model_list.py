@@ -41,11 +41,14 @@ def _show_model(model: TrainedModel) -> None:
     outcome = outcome_of(model)
     origin = f"fine-tuned from {model.parent}" if model.parent else "trained from nothing"
     origin = f"{origin} on {count_of(len(outcome.trained_on), 'field')}" if outcome.trained_on else "uploaded"
-    st.caption(escape(f"A {model.architecture}, {origin} by {model.created_by}, {local_time(model.created_at)}."))
-    (st.warning if outcome.is_worse else st.success if outcome.is_better else st.info)(escape(outcome.verdict))
+    st.caption(escape(f"{model.architecture} weights · {origin} · {model.created_by}, {local_time(model.created_at)}"))
+    box = st.warning if outcome.is_worse or outcome.is_poor else st.success if outcome.is_better else st.info
+    box(escape(outcome.verdict))
     with st.container(horizontal=True):
-        page = "segment" if model.kind == Kind.GRAINS else "phases"
-        link_to(page, f"Use it on the {page.capitalize()} page")
+        if model.kind == Kind.GRAINS:
+            link_to("segment", "Segment with it", model=f"trained-{model.id}")
+        else:
+            link_to("phases", "Find phases with it", phase_model=model.id)
         link_to("evaluate", "Compare it with others", kind=model.kind)
     if not outcome.trained_on:
         return

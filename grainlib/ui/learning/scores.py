@@ -9,15 +9,17 @@ from grainlib.learn.score_tables import comparison
 from grainlib.ui.charts import new_chart, show_chart
 
 
-def show_scores(by_model: Mapping[str, Scores], phase_names: Sequence[str] = (), height_px: int | None = None) -> None:
+def show_scores(by_model: Mapping[str, Scores], phase_names: Sequence[str] = ()) -> None:
     """A row for each score and a column for each model."""
     table = comparison(by_model, phase_names)
     rows = [{str(place): cell for place, cell in enumerate(row)} for row in table.rows]
     columns = {
-        str(place): st.column_config.TextColumn(title, alignment="right" if place else "left")
+        str(place): st.column_config.TextColumn(title, alignment="right")
+        if place
+        else st.column_config.TextColumn(title, width=190)
         for place, title in enumerate(table.header)
     }
-    st.dataframe(rows, hide_index=True, column_config=columns, height=height_px or "content")
+    st.dataframe(rows, hide_index=True, column_config=columns, height="content", row_height=29)
 
 
 def show_loss(curve: Sequence[Sequence[float]], key: str, height_px: int = 260) -> None:
