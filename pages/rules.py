@@ -61,4 +61,4 @@ if field.id in trials:
     show_workbench(draft, trials[field.id], (in_turn[position + 1 :] + in_turn[:position])[:STRIP_FIELDS])
 else:
     scale = states[field.id].calibration
-    show_viewer("plain", picture_of(field), um_per_px=scale and scale.um_per_px)
+    show_viewer("plain", picture_of(field), um_per_px=scale.um_per_px if scale else None)

@@ -105,7 +105,7 @@ def tune(
     tuned, fits = tune_recipe(untuned, references, thresholds, slow_progress())
     write_atomically(out, recipe_toml(tuned).encode())
     if curves:
-        rows = [
+        rows: list[dict[str, str | float]] = [
             {"threshold": str(fit.threshold), "field": curve.reference, "value": value, "iou": score}
             for fit in fits
             for curve in fit.curves

@@ -54,7 +54,7 @@ class Rule(_Table):
     action: Action = "assign"
     """`assign` takes every matching region, `first` only the highest by `order_by`, and `rest` all that lies
     outside the matching regions. `fill-holes` takes whatever the class encloses, even if it was decided."""
-    sources: tuple[Source, ...] = Field((), alias="from")
+    sources: tuple[Source, ...] = Field(default=(), alias="from")
     """Empty for all of them."""
     where: dict[_FeatureName, Bounds] = {}
     order_by: _FeatureName = "area_px"
@@ -96,10 +96,10 @@ class Recipe(_Table):
     classes: tuple[_Name, ...] = Field(min_length=1, max_length=MOST_CLASSES - 1)
     """Numbered from 1. Class 0 is the matrix, which is whatever no rule takes."""
     matrix: _Name = "matrix"
-    mean_brightness: _Number = Field(128, gt=0, le=255)
+    mean_brightness: _Number = Field(default=128, gt=0, le=255)
     """Each field is scaled to this mean before the feature `brightness` is read."""
     regions: RegionSettings
-    rules: tuple[Rule, ...] = Field((), max_length=MOST_RULES)
+    rules: tuple[Rule, ...] = Field(default=(), max_length=MOST_RULES)
 
     @model_validator(mode="after")
     def _rules_refer_to_what_exists(self) -> Self:

@@ -105,7 +105,7 @@ def _matching(regions: Regions, recipe: Recipe, rule: Rule, calibration: Calibra
     matched = passing(rule.where)
     if rule.action == "first" and matched.any():
         first = np.where(matched, rule_values(regions, recipe, rule, rule.order_by, calibration), -np.inf).argmax()
-        return (np.arange(len(regions)) == first) & passing(rule.check)
+        matched = (np.arange(len(regions)) == first) & passing(rule.check)
     return matched
 
 

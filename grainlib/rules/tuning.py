@@ -35,7 +35,7 @@ class Curve:
             return None
         if highest[0] == 0 or highest[-1] == len(self.scores) - 1:
             return float(np.clip(present, self.values[highest[0]], self.values[highest[-1]]))
-        return self.values[highest[len(highest) // 2]]
+        return self.values[int(highest[len(highest) // 2])]
 
     @property
     def is_monotonic(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.measure import label
 
+from grainlib.errors import GrainlibError
 from grainlib.images.micrograph import Micrograph
 from grainlib.progress import Progress, part_of, silent
 from grainlib.segment.masks import Mask, masks_of, specimen_of
@@ -16,6 +17,8 @@ from grainlib.segment.regions import Regions, member_array
 from grainlib.segment.registry import ModelRecord
 from grainlib.segment.thresholds import beyond_threshold
 
+MOST_REGIONS = 300_000
+"""From one source in one field."""
 _SMALLEST_REMAINDER_PX = 4
 
 
@@ -72,6 +75,11 @@ def _islands(pixels: NDArray[np.bool_], smallest_px: int) -> list[Mask]:
     islands = label(pixels, connectivity=1)
     is_kept = np.bincount(islands.ravel()) >= smallest_px
     is_kept[0] = False
+    if (count := int(is_kept.sum())) > MOST_REGIONS:
+        raise GrainlibError(
+            f"The field breaks into {count:,} regions, and the limit is {MOST_REGIONS:,}. They are probably noise: "
+            "raise `smooth_px` or `smallest_px` in the recipe's regions."
+        )
     return list(masks_of((np.cumsum(is_kept) * is_kept)[islands]))
 
 

@@ -15,15 +15,15 @@ class ThresholdSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    contrast_percent: float | None = Field(None, gt=0, le=1000)
+    contrast_percent: float | None = Field(default=None, gt=0, le=1000)
     """How far a pixel must be from the background, as a share of it."""
 
-    contrast_sd: float | None = Field(None, gt=0, le=100)
+    contrast_sd: float | None = Field(default=None, gt=0, le=100)
     """The same in standard deviations of the field's grey level."""
-    background_px: int = Field(0, ge=0, le=255)
+    background_px: int = Field(default=0, ge=0, le=255)
     """The background is the median of a window this wide, or with 0 of the whole field."""
-    smooth_px: float = Field(0.6, ge=0, le=50)
-    smallest_px: int = Field(4, ge=1)
+    smooth_px: float = Field(default=0.6, ge=0, le=50)
+    smallest_px: int = Field(default=4, ge=1)
 
     @model_validator(mode="after")
     def _has_one_level(self) -> Self:

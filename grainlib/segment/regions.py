@@ -51,7 +51,7 @@ class Regions:
     def over(self, piece: int) -> NDArray[np.int32]:
         """The regions that cover a piece, smallest first."""
         regions, pieces = self.membership
-        return regions[pieces == piece]
+        return np.compress(pieces == piece, regions)
 
     def to_bytes(self) -> bytes:
         """A NumPy archive of plain arrays, which `from_bytes` reads without unpickling anything."""

@@ -18,7 +18,7 @@ def beyond_threshold(
     if settings.background_px:
         background = cv2.GaussianBlur(cv2.medianBlur(grey, settings.background_px | 1).astype(np.float32), (0, 0), 2)
     else:
-        background = np.median(grey[specimen]).astype(np.float32)
+        background = np.asarray(np.median(grey[specimen]), np.float32)
     difference = smooth - background if bright else background - smooth
     if settings.contrast_sd:
         contrast, level = difference, settings.contrast_sd * grey[specimen].std()

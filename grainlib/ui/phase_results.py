@@ -47,7 +47,7 @@ def show_field(field: Field, revision: Revision, measured: PhaseFieldMeasurement
     show_viewer(
         "phases",
         picture_of(field),
-        um_per_px=revision.calibration and revision.calibration.um_per_px,
+        um_per_px=revision.calibration.um_per_px if revision.calibration else None,
         layers=layers,
         tools=editor.tools if editor else (),
         on_event=editor.handle if editor else None,

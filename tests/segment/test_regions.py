@@ -72,6 +72,12 @@ def test_a_wholly_excluded_field_is_refused():
         FINDER.find(Micrograph(np.zeros((9, 9), np.uint8), "a.png", excluded=np.ones((9, 9), bool)))
 
 
+def test_a_field_of_specks_past_the_limit_is_refused():
+    chequers = (255 * (np.indices((800, 800)).sum(axis=0) % 2)).astype(np.uint8)
+    with pytest.raises(GrainlibError, match="320,000 regions, and the limit is 300,000"):
+        RegionFinder(RegionSettings(dark={"smooth_px": 0, "smallest_px": 1})).find(Micrograph(chequers))
+
+
 def test_neighbouring_diagonal_laths_are_not_duplicates():
     rows, columns = np.indices((100, 100))
     lath, neighbour = abs(rows - columns) < 3, abs(rows - columns - 6) < 3

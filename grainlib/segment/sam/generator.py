@@ -184,7 +184,7 @@ def _enlarged(coarse: _Coarse, grey: NDArray[np.uint8], px_per_cell: float, sett
 def _snapped(pixels: NDArray[np.bool_], grey: NDArray[np.uint8], radius_px: int) -> NDArray[np.bool_]:
     """Move a coarse outline onto the edge in the image, if one is near: a guided filter (He, Sun and Tang, 2013)."""
 
-    def mean(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    def mean(values: NDArray[np.floating]) -> NDArray[np.float32]:
         return np.asarray(cv2.blur(values, (2 * radius_px + 1, 2 * radius_px + 1)), np.float32)
 
     guide, inside = grey.astype(np.float32), pixels.astype(np.float32)

@@ -46,8 +46,9 @@ class SamNetwork:
         for done, block in enumerate(encoder.blocks):
             progress(done / len(encoder.blocks), "Encoding the image")
             x = block(x)
-        embedding: Tensor = encoder.neck(x.permute(0, 3, 1, 2))[0].permute(1, 2, 0)
-        return (embedding + self._sam.prompt_encoder.no_mask_embed.weight).to(self.dtype).contiguous()
+        no_mask = self._sam.prompt_encoder.no_mask_embed.weight
+        embedding: Tensor = encoder.neck(x.permute(0, 3, 1, 2))[0].permute(1, 2, 0) + no_mask
+        return embedding.to(self.dtype).contiguous()
 
     @torch.inference_mode()
     def decode(

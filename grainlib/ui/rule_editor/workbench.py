@@ -41,7 +41,7 @@ def show_workbench(draft: Draft, trial: Trial, others: Sequence[Trial]) -> None:
     show_viewer(
         "rules",
         picture_of(trial.field),
-        um_per_px=trial.calibration and trial.calibration.um_per_px,
+        um_per_px=trial.calibration.um_per_px if trial.calibration else None,
         layers=_layers(draft, trial, sorting),
         shapes=[
             Marks([example.pixel[::-1]], colours.phase_colour(draft.recipe.names.index(name)), "square")
