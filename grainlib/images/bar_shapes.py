@@ -166,7 +166,8 @@ def _measure(pixels: NDArray[np.uint8], first: Stroke, last: Stroke) -> Bar | No
 def _goes_on(pixels: NDArray[np.uint8], line: Stroke, beyond: slice) -> bool:
     """Whether a fainter ridge continues it. A blurred line takes on the colour of whatever lies under it."""
     box = line.box
-    if is_ink(line.colour.min(), line.colour.max()) and (box.height > 3 or np.ptp(line.colour) < 20):
+    is_unblurred = np.minimum(line.colour, 255 - line.colour).max() <= 15
+    if is_unblurred or (box.height > 3 and is_ink(line.colour.min(), line.colour.max())):
         return False
     rows = [max(box.top - 3, 0), int(box.centre[0]), min(box.bottom + 2, len(pixels) - 1)]
 

@@ -53,9 +53,10 @@ def read_scale_bar(micrograph: Micrograph, *, search_everywhere: bool = True) ->
     pixels = micrograph.pixels
     if not micrograph.square_pixels or min(micrograph.shape) < SHORTEST_BAR_PX:
         return None
-    overlays = [box.grown(box.height // 2, 4, pixels.shape) for box in micrograph.exclusions]
+    tight = [box.grown(box.height // 2, 4, pixels.shape) for box in micrograph.exclusions]
+    loose = [box.grown(box.height // 2, box.height // 2, pixels.shape) for box in tight]
     # The detector is fitful: what it misses at one size it often finds at another.
-    searches = [(overlays, zoom) for zoom in (1, 0.6)]
+    searches = [(tight, 1.0), (loose, 1.0), (tight, 0.5)]
     if search_everywhere:
         searches += [([region], 1) for region in edge_regions(micrograph.shape)]
     for regions, zoom in searches:

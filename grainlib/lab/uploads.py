@@ -44,8 +44,10 @@ class Intake:
 def add_files(store: Store, user: User, sample_id: int, files: Files, intake: Intake) -> None:
     """Add files to one sample. An instrument's text file may come with its image or after it."""
     require(store, user)
-    counts = Counter(name for name, _ in files)
     texts = {name: content for name, content in files if name.lower().endswith(SIDECAR_SUFFIXES)}
+    images = sorted((file for file in files if file[0] not in texts), key=lambda file: natural_order(file[0]))
+    earlier = [] if images else [known for known in list_fields(store, sample_id) if not known.sidecar]
+    counts = Counter([*(name for name, _ in files), *(known.file_name for known in earlier if known.page == 0)])
     unused = set(texts)
 
     def sidecar_of(image_name: str) -> str | None:
@@ -55,9 +57,8 @@ def add_files(store: Store, user: User, sample_id: int, files: Files, intake: In
         unused.discard(name)
         return sidecar_text(texts[name])
 
-    images = sorted((file for file in files if file[0] not in texts), key=lambda file: natural_order(file[0]))
-    for known in [] if images else list_fields(store, sample_id):
-        if not known.sidecar and (sidecar := sidecar_of(known.file_name)):
+    for known in earlier:
+        if sidecar := sidecar_of(known.file_name):
             content = store.files.path(known.file_sha256).read_bytes()
             add_field(store, user, sample_id, content, known.file_name, page=known.page, sidecar=sidecar)
     for name, content in images:

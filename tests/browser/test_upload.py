@@ -3,7 +3,6 @@ import io
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
 from playwright.sync_api import expect
 
 from grainlib.images.box import Box
@@ -13,14 +12,9 @@ from grainlib.lab.fields import list_fields
 from grainlib.lab.revisions import current_revisions
 from tests.browser.driving import Viewer, settle
 from tests.images.drawn import etched, with_bar
+from tests.lab.fixtures import png
 
 pytestmark = pytest.mark.browser
-
-
-def png(pixels):
-    saved = io.BytesIO()
-    Image.fromarray(pixels).save(saved, "PNG")
-    return saved.getvalue()
 
 
 def tiff(pixels, **options):
@@ -54,7 +48,7 @@ def sample(page, server, request):
 
 def test_a_batch_is_stored_once_and_scaled_together(page, server, sample):
     press(page, "New sample")
-    page.get_by_label("Dataset name").first.fill("Upload study")
+    page.get_by_label("Dataset name").fill("Upload study")
     page.get_by_label("Sample name").fill("*a*_b_")
     page.get_by_label("Alloy").fill("316L")
     press(page, "Create sample")
@@ -153,3 +147,10 @@ def test_a_tree_becomes_samples_and_a_sheet_describes_them(page, server, sample,
     expect(page.get_by_role("dialog")).to_have_count(0)
     made = samples.list_samples(server.store, samples.ensure_dataset(server.store, local_user(), "Trial 7").id)
     assert {one.name: (one.lot, one.tags) for one in made} == {"S1": ("007", {"Anneal °C": "1050"}), "S2": ("", {})}
+
+
+def test_the_example_is_one_click_from_a_result(page, sample):
+    press(page, "Try an example")
+    page.wait_for_url("**/grain_size?*")
+    expect(page.get_by_text("95 %").first).to_be_visible()
+    expect(page.get_by_text("generated").first).to_be_visible()
