@@ -7,21 +7,19 @@ import io
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import sqlalchemy as sa
 import tifffile
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
+from benchmarks.store import fill
 from grainlib.images.calibration import Calibration
 from grainlib.lab import fields, grain_runs, jobs, numbers, results, revisions
 from grainlib.lab.access import local_user
 from grainlib.learn.generate import generate_micrograph
 from grainlib.segment.grain_map import GrainMap
-from grainlib.store import tables
 from grainlib.store.database import Store
 from grainlib.store.records import Sample
 from grainlib.ui.navigation import PAGES
@@ -38,7 +36,8 @@ _STOPWATCH = """([event, condition]) => {
     const count = () => document.querySelectorAll(".st-key-field_g [data-testid=stMetricValue]")[1].textContent;
     const before = count();
     const isDone = () => root.ariaBusy === "false" && (condition !== "count" || count() !== before);
-    window.elapsed = new Promise((resolve) => root.addEventListener(event, ({ timeStamp }) => {
+    window.elapsed = new Promise((resolve, reject) => root.addEventListener(event, ({ timeStamp }) => {
+        setTimeout(() => reject(new Error("No answer in 20 s")), 20000);
         const stop = () => resolve(performance.now() - timeStamp);
         const check = () => isDone() ? setTimeout(stop) : requestAnimationFrame(check);
         requestAnimationFrame(check);
@@ -180,7 +179,7 @@ def pages(bench: Bench) -> None:
     _wait_for(bench.store, grain_runs.start_grain_run(bench.store, USER, _field_ids(bench, sample), "watershed").id)
     page, stored = bench.tab(f"/?sample={sample.id}"), 0
     for run_count in (1_000, 10_000) if bench.is_full else (1_000,):
-        _copy_runs(bench.store, sample, run_count - stored)
+        fill(bench.store, run_count - stored)
         stored = run_count
         # The first visit imports the page's modules and is not counted.
         seconds = np.median([[_open(page, name) for name in [*PAGES][::-1]] for _ in range(4)][1:], axis=0)
@@ -214,29 +213,6 @@ def _open(page: Page, name: str) -> float:
     seconds = time.perf_counter() - start
     expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
     return seconds
-
-
-def _copy_runs(store: Store, sample: Sample, count: int) -> None:
-    """Copies of the sample's last run and its result: five to a sample, and fifty samples to a dataset."""
-    with store.writing() as connection:
-
-        def copy(table: sa.Table, original: sa.ColumnElement[bool], **changed: object) -> int:
-            row = connection.execute(table.select().where(original)).first()._asdict()
-            row.pop("id", None)
-            return connection.execute(table.insert(), row | changed).inserted_primary_key[0]
-
-        run = connection.execute(tables.runs.select().filter_by(sample_id=sample.id)).one()
-        for number in range(count):
-            name = uuid.uuid4().hex
-            if number % 250 == 0:
-                dataset_id = copy(tables.datasets, tables.datasets.c.id == sample.dataset_id, name=name)
-            if number % 5 == 0:
-                owner = copy(tables.samples, tables.samples.c.id == sample.id, name=name, dataset_id=dataset_id)
-                copy(tables.sample_texts, tables.sample_texts.c.sample_id == sample.id, sample_id=owner)
-            job_id = copy(tables.jobs, tables.jobs.c.id == run.job_id, key=name)
-            is_last = number % 5 == 4
-            result_id = copy(tables.results, tables.results.c.id == run.result_id, sample_id=owner, is_current=is_last)
-            copy(tables.runs, tables.runs.c.id == run.id, sample_id=owner, job_id=job_id, result_id=result_id)
 
 
 def _add_field(store: Store, sample: Sample, content: bytes, name: str, grain_map: GrainMap) -> None:

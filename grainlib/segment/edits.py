@@ -5,6 +5,7 @@ Points are (x, y): the column, then the row. An edit that would change nothing r
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, TypeVar
 
 import cv2
@@ -223,18 +224,20 @@ def _parts(inside: NDArray[np.bool_], line: NDArray[np.bool_]) -> NDArray[Any]:
 
 def _relabelled(before: GrainMap, labels: NDArray[np.int32], classes: NDArray[np.uint8]) -> GrainMap:
     """The changed map, less the doubts about boundaries and grains that are no longer there."""
+    rows, columns, count_changes = (
+        np.array([(d.row, d.column, d.count_change) for d in before.doubts], int).reshape(-1, 3).T
+    )
+    steps = np.arange(-_DOUBT_REACH_PX, _DOUBT_REACH_PX + 1)
+    near_rows = np.clip(rows[:, None, None] + steps[:, None], 0, labels.shape[0] - 1)
+    near_columns = np.clip(columns[:, None, None] + steps, 0, labels.shape[1] - 1)
 
-    def grains_around(image: NDArray[np.int32], doubt: Doubt) -> int:
-        top, left = max(doubt.row - _DOUBT_REACH_PX, 0), max(doubt.column - _DOUBT_REACH_PX, 0)
-        around = image[top : doubt.row + _DOUBT_REACH_PX + 1, left : doubt.column + _DOUBT_REACH_PX + 1]
-        return len(set(around.ravel().tolist()) - {0})
+    def is_on_boundary(image: NDArray[np.int32]) -> NDArray[np.bool_]:
+        near = image[near_rows, near_columns]
+        return np.asarray(((near > 0) & (near < near.max(axis=(1, 2), keepdims=True))).any(axis=(1, 2)))
 
-    def stands(doubt: Doubt) -> bool:
-        if doubt.count_change < 0 and grains_around(labels, doubt) < min(grains_around(before.labels, doubt), 2):
-            return False
-        return bool(classes[doubt.row, doubt.column] == before.classes[doubt.row, doubt.column])
-
-    return replace(before, labels=labels, classes=classes, doubts=tuple(filter(stands, before.doubts)))
+    is_settled = (count_changes < 0) & is_on_boundary(before.labels) & ~is_on_boundary(labels)
+    is_settled |= classes[rows, columns] != before.classes[rows, columns]
+    return replace(before, labels=labels, classes=classes, doubts=tuple(compress(before.doubts, ~is_settled)))
 
 
 def _grains(count: int) -> str:

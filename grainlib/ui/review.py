@@ -3,16 +3,20 @@
 import streamlit as st
 
 from grainlib.lab import revisions
-from grainlib.store.records import Revision, Verdict
+from grainlib.store.records import Kind, Revision, Verdict
 from grainlib.ui.problems import showing_errors
 from grainlib.ui.session import current_store, current_user, may
 from grainlib.ui.text import escape, local_time
 
 
-def show_verdict(revision: Revision, *, is_flagged: bool = False, is_editable: bool = True) -> None:
-    if revision.verdict == Verdict.REJECTED:
+def show_verdict(
+    revision: Revision, kind: Kind = Kind.PHASES, *, is_flagged: bool = False, is_editable: bool = True
+) -> None:
+    """Acceptance is of the field's map of this `kind`; rejection is of the whole field."""
+    present = revision.verdict_on(kind)
+    if present == Verdict.REJECTED:
         st.info(escape(f"Rejected: {revision.reason}"), icon=":material/block:")
-    elif revision.verdict == Verdict.ACCEPTED:
+    elif present == Verdict.ACCEPTED:
         st.caption(":material/check: Accepted" + (", and counted in spite of its flags." if is_flagged else "."))
     if not (is_editable and may()):
         return
@@ -21,16 +25,19 @@ def show_verdict(revision: Revision, *, is_flagged: bool = False, is_editable: b
     def give(verdict: Verdict) -> None:
         reason = st.session_state.get(reason_key, "") if verdict == Verdict.REJECTED else ""
         with showing_errors():
-            revisions.set_verdict(current_store(), current_user(), revision, verdict, reason)
+            revisions.set_verdict(current_store(), current_user(), revision, verdict, reason, kind)
 
     reason_key = f"reason:{revision.field_id}"
     with st.container(horizontal=True):
-        if revision.verdict != Verdict.UNREVIEWED:
-            words = "Count it again" if revision.verdict == Verdict.REJECTED else "Withdraw"
+        if present != Verdict.UNREVIEWED:
+            words = "Count it again" if present == Verdict.REJECTED else "Withdraw"
             st.button(words, on_click=give, args=(Verdict.UNREVIEWED,))
         elif is_flagged:
             st.button("Accept and count it", type="primary", on_click=give, args=(Verdict.ACCEPTED,))
-        if revision.verdict != Verdict.REJECTED:
+        elif revision.layer(kind):
+            hint = "Record that you have checked it. A model can then be trained on it."
+            st.button("Accept", help=hint, on_click=give, args=(Verdict.ACCEPTED,))
+        if present != Verdict.REJECTED:
             with st.popover("Reject field"), st.form(f"reject:{revision.field_id}", border=False):
                 st.text_input("Reason", key=reason_key, placeholder="Scratched, over-etched, …")
                 st.form_submit_button("Reject", on_click=give, args=(Verdict.REJECTED,))

@@ -1,5 +1,7 @@
 """What the web process adds to Streamlit's server."""
 
+import importlib
+import pkgutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -9,7 +11,7 @@ from starlette.routing import Route
 
 from grainlib.lab.supervisor import supervise
 from grainlib.store.database import open_store
-from grainlib.ui.assets import STATIC_ROUTE
+from grainlib.ui.assets import STATIC_FOLDER, STATIC_ROUTE
 from grainlib.ui.gate import Gate
 from grainlib.ui.viewer.tiles import TILE_ROUTE
 
@@ -27,4 +29,12 @@ MIDDLEWARE = [Middleware(Gate)]
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
     with supervise(open_store()):
+        _import_for_pages()
         yield
+
+
+def _import_for_pages() -> None:
+    """Now, so that no visitor waits for it, and two first visits never see a module half imported."""
+    ui_modules = pkgutil.walk_packages([str(STATIC_FOLDER.parent)], "grainlib.ui.")
+    for name in ["pandas", "pyarrow", *(module.name for module in ui_modules)]:
+        importlib.import_module(name)

@@ -9,6 +9,7 @@ OPTIONS = {
     "client.showErrorDetails": "none",
     "client.showErrorLinks": False,
     "client.toolbarMode": "minimal",
+    "logger.enableRich": False,
     "server.enableAgentApi": False,
     "server.fileWatcherType": "none",
     "server.maxUploadSize": 1536,  # MB. An image may be 1 GB, and a Cellpose-SAM checkpoint is 1.2.

@@ -33,7 +33,10 @@ def show_field(
         layers, legend = [], {}
     else:
         layers = grain_layers(field, revision, drawing.palette, drawing.table)
-        legend |= _class_legend(measured)
+        if other_classes := _class_legend(measured):
+            legend |= other_classes
+        else:
+            del layers[1]  # It would draw nothing, at the cost of a layer.
         if measured.doubt_count is not None:
             layers.append(doubt_layer(field, revision))
         editor = GrainEditor(revision, has_doubts=bool(measured.doubt_count))

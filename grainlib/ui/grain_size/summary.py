@@ -12,7 +12,7 @@ from grainlib.measure.methods import Method
 from grainlib.measure.sample import SampleMeasurement
 from grainlib.measure.statistics import count_of
 from grainlib.report.wording import g_interval, number
-from grainlib.store.records import Result, Revision
+from grainlib.store.records import Kind, Result, Revision
 from grainlib.ui.pickers import choose, link_to
 from grainlib.ui.problems import show_warnings
 from grainlib.ui.review import show_verdict
@@ -65,7 +65,7 @@ def show_field(revision: Revision, measured: FieldMeasurement, sample_id: int, *
         show_warnings(measured.warnings)
         if is_editable and scale is None:
             link_to("upload", "Set the scale", sample=sample_id)
-    show_verdict(revision, is_flagged=bool(measured.flags and revision.grains), is_editable=is_editable)
+    show_verdict(revision, Kind.GRAINS, is_flagged=bool(measured.flags and revision.grains), is_editable=is_editable)
 
 
 def show_field_strip(field_g: Mapping[int, float | None], statuses: Mapping[int, str], field_id: int) -> None:

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
 
-import numpy as np
 import streamlit as st
+from pydantic_core import to_json
 
 from grainlib.ui.assets import STATIC_FOLDER, STATIC_URL
 from grainlib.ui.viewer.events import Inbox, ViewerEvent
@@ -79,21 +78,7 @@ def show_viewer(
     }
     _mount(
         key=key,
-        data=_plain(data),
+        # Encoded here, because Streamlit would silently send what it cannot encode as its `repr`.
+        data=to_json(data, inf_nan_mode="null", fallback=lambda array: array.tolist()),
         on_batch_change=lambda: inbox.receive(st.session_state[key].get("batch"), picture_url, on_event),
     )
-
-
-def _plain(value: Any) -> Any:
-    """Reduce to what JSON holds. Streamlit would silently send anything else as its `repr`."""
-    if isinstance(value, np.ndarray | np.generic):
-        return np.where(np.isfinite(value), value, None).tolist() if value.dtype.kind == "f" else value.tolist()  # type: ignore[call-overload]
-    if isinstance(value, Mapping):
-        return {str(name): _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not np.isfinite(value):
-        return None
-    if value is None or isinstance(value, str | int | float):
-        return value
-    raise TypeError(f"A viewer cannot be sent a {type(value).__name__}.")

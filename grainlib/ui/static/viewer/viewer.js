@@ -16,7 +16,7 @@ let lastTouched = null; // Of several viewers, the one that shortcuts go to.
 
 export default function render({ data, parentElement, setStateValue }) {
   if (!mounted.has(parentElement)) mounted.set(parentElement, new Viewer(parentElement));
-  mounted.get(parentElement).update(data, (batch) => setStateValue("batch", batch));
+  mounted.get(parentElement).update(JSON.parse(new TextDecoder().decode(data)), (batch) => setStateValue("batch", batch));
   return () => {
     mounted.get(parentElement)?.close();
     mounted.delete(parentElement);
