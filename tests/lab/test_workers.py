@@ -83,7 +83,8 @@ def test_the_job_of_a_machine_that_is_gone_for_good_is_taken_over(store, admin):
 
 
 def test_seeded_kills_lose_nothing_and_every_job_resumes(store, tmp_path):
-    chance, kills = random.Random(7), int(os.environ.get("GRAINLIB_TEST_KILLS", "3"))
+    kills = int(os.environ.get("GRAINLIB_TEST_KILLS", "3"))
+    chance = random.Random(kills)
     victims = (["quick", "training", "server", "everything"] * kills)[:kills]
     chance.shuffle(victims)
 
