@@ -61,7 +61,7 @@ def grains(
 ) -> None:
     """Find the grains in micrographs, and give the sample's grain size."""
     from grainlib.measure.field import measure_field
-    from grainlib.report.output import LABELS, OVERLAY, PIXELS, write_grain_images, write_grain_results
+    from grainlib.report.output import LABELS, OVERLAY, PIXELS, grain_image_files, write_files, write_grain_results
 
     batch = Batch.of(images, page)
     accepted = _accepted(batch, accept)
@@ -79,7 +79,7 @@ def grains(
             accepted=image in accepted,
             warnings=micrograph.warnings,
         )
-        write_grain_images(out, image.stem, micrograph, grain_map, field, method)
+        write_files(out, grain_image_files(micrograph, grain_map, field, method), image.stem)
         return field
 
     fields, sample = _combine(batch, batch.run(work), method)

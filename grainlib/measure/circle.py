@@ -11,7 +11,6 @@ from grainlib.errors import GrainlibError
 from grainlib.images.calibration import Calibration
 from grainlib.measure.grains import GrainTable
 from grainlib.measure.layout import Layout
-from grainlib.measure.methods import DEFAULT_TARGET_GRAINS as DEFAULT_TARGET_GRAINS
 from grainlib.measure.planimetric import Density, density
 from grainlib.segment.grain_map import PixelClass
 

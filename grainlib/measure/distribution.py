@@ -10,6 +10,8 @@ from grainlib.images.calibration import Calibration
 from grainlib.measure.grain_size import g_from_areas
 from grainlib.measure.grains import GrainTable
 
+CLASS_WIDTH_G = 0.5
+
 # ASTM E930 is for grains at least 3 G coarser than the rest, which cover no more than 5 % of the area.
 _OUTLIER_G = 3
 _OUTLIER_AREA_SHARE = 0.05
@@ -99,7 +101,7 @@ def whole_grain_areas_um2(grains: GrainTable, calibration: Calibration) -> NDArr
     return np.array(grains.area_px, float)[~np.array(grains.is_cut, bool)] * calibration.um_per_px**2
 
 
-def size_histogram(areas_um2: Iterable[NDArray[np.float64]], class_width_g: float = 0.5) -> SizeHistogram:
+def size_histogram(areas_um2: Iterable[NDArray[np.float64]], class_width_g: float = CLASS_WIDTH_G) -> SizeHistogram:
     """Pool the areas of several fields' whole grains."""
     areas = np.concatenate([np.empty(0), *areas_um2])
     if not areas.size:

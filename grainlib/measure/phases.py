@@ -190,16 +190,23 @@ def whole_particle_diameters(phases: Sequence[Phase], scales: Sequence[float]) -
     return np.concatenate([phase.particles.diameters_px() * scale for phase, scale in zip(phases, scales, strict=True)])
 
 
+def percent_interval(percent: Estimate) -> tuple[float, float] | tuple[None, None]:
+    if percent.half_interval is None:
+        return None, None
+    return max(percent.mean - percent.half_interval, 0.0), min(percent.mean + percent.half_interval, 100.0)
+
+
 def _summarise(phases: list[Phase], scales: list[float]) -> PhaseSummary:
     percent = estimate_mean([phase.area_percent or 0 for phase in phases])
+    low, high = percent_interval(percent)
     densities = [phase.particles_per_mm2 for phase in phases if phase.particles_per_mm2 is not None]
     diameters = whole_particle_diameters(phases, scales)
     thicknesses = [phase.layer.mean_px * scale for phase, scale in zip(phases, scales, strict=True) if phase.layer]
     return PhaseSummary(
         name=phases[0].name,
         area_percent=percent,
-        percent_low=None if percent.half_interval is None else max(percent.mean - percent.half_interval, 0.0),
-        percent_high=None if percent.half_interval is None else min(percent.mean + percent.half_interval, 100.0),
+        percent_low=low,
+        percent_high=high,
         particles=sum(len(phase.particles) for phase in phases),
         particles_per_mm2=estimate_mean(densities) if len(densities) == len(phases) else None,
         mean_diameter=float(diameters.mean()) if diameters.size else None,

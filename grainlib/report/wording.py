@@ -8,8 +8,8 @@ from grainlib.measure.statistics import count_of
 MISSING = "–"
 
 
-def number(value: float | None, spec: str = ".1f") -> str:
-    return MISSING if value is None else format(value, spec)
+def number(value: float | None, spec: str = ".1f", unit: str = "") -> str:
+    return MISSING if value is None else format(value, spec) + unit
 
 
 def quantity(value: float | None, digits: int = 3) -> str:
@@ -42,3 +42,15 @@ def describe_scale(calibration: Calibration | None) -> str:
         return "no scale"
     detail = f": {calibration.detail}" if calibration.detail else ""
     return f"{calibration.um_per_px:.5g} µm/px ({calibration.source}{detail})"
+
+
+def describe_limits(lowest: float | None, highest: float | None, unit: str = "") -> str:
+    if lowest is None or highest is None:
+        return f"at most {highest:g}{unit}" if lowest is None else f"at least {lowest:g}{unit}"
+    return f"{lowest:g} to {highest:g}{unit}"
+
+
+def interval(low: float | None, high: float | None, spec: str = ".1f") -> str:
+    if low is None and high is None:
+        return "not available"
+    return " to ".join("open" if end is None else format(end, spec) for end in (low, high))

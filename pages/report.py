@@ -1,0 +1,19 @@
+"""Read a result's report, approve it, and download it with its tables."""
+
+import streamlit as st
+
+from grainlib.ui import report_page
+from grainlib.ui.result_files import show_download_buttons
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    result = report_page.pick_result()
+
+paper, actions = st.columns([3, 2], gap="large")
+with actions:
+    report_page.show_approval(result)
+    st.divider()
+    show_download_buttons(result)
+    report_page.show_approved_results(result)
+    report_page.show_lab_form()
+with paper:
+    report_page.show_preview(result)
