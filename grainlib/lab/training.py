@@ -61,7 +61,7 @@ def _train(job: JobContext) -> int:
     checked = [checked_field(store, revision_id, kind) for revision_id in job.arguments["revision_ids"]]
     labelled, phase_names = load_labelled(store, checked)
     plan = _plan(kind, parent or start, job.arguments["minutes"])
-    plan = replace(plan, parent=parent and weights_of(store, parent), phase_names=phase_names)
+    plan = replace(plan, parent=weights_of(store, parent) if parent else None, phase_names=phase_names)
 
     keys = {field: each.picture_key for field, each in zip(labelled, checked, strict=True)}
     learned = pictures_learned(parent) if parent else set()
@@ -86,7 +86,7 @@ def _train(job: JobContext) -> int:
 
 def _plan(kind: Kind, start: str | TrainedModel, minutes: float | None) -> Plan:
     model = start if isinstance(start, str) else start.architecture
-    return Plan("grains" if kind == Kind.GRAINS else "phases", model, minutes)
+    return Plan(kind.value, model, minutes)
 
 
 def _divide(fields: list[LabelledField], is_learned: list[bool]) -> tuple[list[LabelledField], list[LabelledField]]:

@@ -110,7 +110,8 @@ def error_picture(field: LabelledField, found: PhaseMap) -> NDArray[np.uint8]:
     """RGB. Second phase is white where right, cyan where falsely found, and orange where missed or mistaken."""
     cases = [~field.known, found.classes == field.labels, field.labels == 0]
     colour = np.select(cases, [0, 1 + (field.labels > 0), 3], 4)
-    return np.array([list(bytes.fromhex(each[1:])) for each in ERROR_COLOURS.values()], np.uint8)[colour]
+    palette = np.array([list(bytes.fromhex(each[1:])) for each in ERROR_COLOURS.values()], np.uint8)
+    return palette.take(colour, axis=0)
 
 
 def count_errors(true: CircleCount, found: CircleCount, is_calibrated: bool) -> Scores:

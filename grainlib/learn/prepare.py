@@ -77,7 +77,7 @@ def prepare_set(
     samples = samples_of(source, names)
     splits = {share: [names[i] for i in chosen] for share, chosen in nested_splits(samples, percentages, seed).items()}
 
-    counts = {}
+    counts: dict[str, int] = {}
     for name in names:
         progress(len(counts) / len(names), f"Preparing {name}")
         image, mask = _stitch(name, images[name]), _stitch(f"the mask of {name}", masks[name])

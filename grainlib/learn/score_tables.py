@@ -77,12 +77,12 @@ def full_tables(evaluations: Mapping[str, Evaluation]) -> dict[str, Table]:
     """Every number, for spreadsheets: overall, by field, and by the circle's target if there are circles."""
     each = evaluations.items()
     tables = {
-        "scores": Table.of({"model": model} | found.scores for model, found in each),
+        "scores": Table.of({"model": model, **found.scores} for model, found in each),
         "fields": Table.of(
-            {"model": model, "field": name} | row for model, found in each for name, row in found.by_field
+            {"model": model, "field": name, **row} for model, found in each for name, row in found.by_field
         ),
         "sweep": Table.of(
-            {"model": model, "target_grains": target} | row for model, found in each for target, row in found.by_target
+            {"model": model, "target_grains": target, **row} for model, found in each for target, row in found.by_target
         ),
     }
     return {name: table for name, table in tables.items() if table.rows}

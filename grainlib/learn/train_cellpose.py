@@ -85,7 +85,7 @@ def _distortion(shape: tuple[int, int], rng: np.random.Generator) -> list[NDArra
 
     def unevenly(length: int) -> NDArray[np.float64]:
         knots = np.append(0, rng.uniform(0.8, 1.2, 5).cumsum())
-        return np.interp(np.linspace(0, 5, max(length, TILE_PX)), range(6), knots / knots[-1] - 0.5)
+        return np.asarray(np.interp(np.linspace(0, 5, max(length, TILE_PX)), range(6), knots / knots[-1] - 0.5))
 
     down, across = (unevenly(side) * max(side, TILE_PX) * rng.choice([1, -1]) for side in shape)
     turned = (across + 1j * down[:, None]) * np.exp(2j * np.pi * rng.random())

@@ -80,7 +80,8 @@ def load(weights: Path | None, progress: Progress, **parameters: float | str) ->
 def grains_from_flows(flows: Flows, micrograph: Micrograph, settings: CellposeSettings) -> GrainMap:
     """Narrow gaps between grains are boundaries. Wide ones, such as pores and rejected grains, stay unassigned."""
     window = specimen_window(micrograph)
-    found = fill_boundaries(_follow(flows.astype(np.float32), settings))
+    with torch.sparse.check_sparse_tensor_invariants():  # Unless told either way, torch warns at Cellpose's call.
+        found = fill_boundaries(_follow(flows.astype(np.float32), settings))
     labels = np.zeros(micrograph.shape, np.int32)
     labels[window] = cv2.resize(found, labels[window].shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     classes = np.where(labels > 0, np.uint8(PixelClass.GRAIN), np.uint8(PixelClass.UNASSIGNED))
@@ -89,7 +90,6 @@ def grains_from_flows(flows: Flows, micrograph: Micrograph, settings: CellposeSe
     return GrainMap(labels, classes)
 
 
-@torch.sparse.check_sparse_tensor_invariants()  # Unless told either way, torch warns at each of Cellpose's calls.
 def _follow(flows: NDArray[np.float32], settings: CellposeSettings) -> NDArray[np.int32]:
     from cellpose import dynamics
 

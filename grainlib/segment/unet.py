@@ -62,7 +62,8 @@ class View(BaseModel, frozen=True):
         specimen = np.ones(micrograph.shape, bool) if micrograph.excluded is None else ~micrograph.excluded
         pixels, zoom = micrograph.rgb if self.in_colour else micrograph.grey, self.zoom_for(micrograph)
         means, spreads = cv2.meanStdDev(pixels, mask=specimen.view(np.uint8))
-        colours = np.stack(cv2.split(zoomed(pixels, zoom))) - means[..., None].astype(np.float32)
+        colours = np.array(cv2.split(zoomed(pixels, zoom)), np.float32)
+        colours -= np.asarray(means, np.float32)[..., None]
         colours /= max(float(spreads.mean()), self.least_spread)
         inside = (resized(specimen * np.uint8(255), colours.shape[1:]) == 255).astype(np.float32)
         planes = framed(np.stack([*colours, _local_contrast(colours.mean(axis=0), inside), inside]) * inside)
@@ -133,7 +134,15 @@ class PhaseUNet(_SemanticNetwork):
         classes = self._classify(micrograph, progress)
         if micrograph.excluded is not None:
             classes[micrograph.excluded] = 0
-        return PhaseMap(classes, self.view.names, micrograph.excluded)
+        warnings = []
+        if self.view.um_per_px and micrograph.calibration:
+            if micrograph.calibration.um_per_px > 2 * self.view.um_per_px:
+                warnings.append(
+                    f"The model learned at {self.view.um_per_px:.3g} µm/px, from detail that this field lacks."
+                )
+        elif self.view.um_per_px:
+            warnings.append(f"This field has no scale, so the model took it for {self.view.um_per_px:.3g} µm/px.")
+        return PhaseMap(classes, self.view.names, micrograph.excluded, tuple(warnings))
 
 
 class GrainUNet(_SemanticNetwork):

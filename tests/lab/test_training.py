@@ -1,5 +1,8 @@
+import sys
+
 import numpy as np
 import pytest
+import torch
 
 from grainlib.errors import GrainlibError
 from grainlib.lab import bin as lab_bin
@@ -7,8 +10,9 @@ from grainlib.lab import evaluations, fields, jobs, revisions, trained_models, t
 from grainlib.lab.access import NotAllowedError
 from grainlib.lab.checked_fields import list_checked_fields, load_labelled
 from grainlib.lab.grain_runs import start_grain_run
+from grainlib.lab.job_context import working_folder
 from grainlib.lab.phase_runs import start_phase_run
-from grainlib.lab.worker import run_pending
+from grainlib.lab.worker import execute, run_pending
 from grainlib.segment import edits
 from grainlib.segment.grainnet import SHIPPED_WEIGHTS
 from grainlib.segment.phase_map import PhaseMap
@@ -101,6 +105,30 @@ def test_a_trained_model_is_listed_with_its_data_parent_and_scores(store, admin)
     model, recipe = evaluations.entries_of(*evaluations.list_evaluations(store, Kind.PHASES))
     assert "trained on 1 of these" in model.caution
     assert (recipe.caution, len(recipe.pictures)) == (None, 2)
+
+
+def test_training_goes_on_from_its_checkpoint_after_a_crash(store, admin, monkeypatch):
+    sample = add_sample(store, admin)
+    add_phase_field(store, admin, sample)
+    checked = list_checked_fields(store, sample.dataset_id, Kind.PHASES)
+    job = training.start_training(store, admin, "Carbides", "unet", checked, 0.002)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("grainlib.learn.loop.CHECKPOINT_EVERY_S", 0)
+        patch.setattr("grainlib.learn.train_unet.save_network", lambda *_: sys.exit())
+        run_pending(store)
+    steps_done = torch.load(working_folder(store, job) / "checkpoint")["step"]
+
+    steps_asked = []
+
+    def share_spent(budget, seconds, steps):
+        steps_asked.append(steps)
+        return steps / (steps_done + 1)
+
+    monkeypatch.setattr("grainlib.learn.loop.Budget.share_spent", share_spent)
+    execute(store, "another worker", job.id, lambda _, work: work())
+    [model] = trained_models.list_models(store)
+    assert (steps_asked[0], trained_models.outcome_of(model).loss[-1][0]) == (steps_done, steps_done + 1)
+    assert not any((store.folder / "jobs").iterdir())
 
 
 def test_phases_are_matched_by_name():

@@ -1,12 +1,14 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
 
 from grainlib.images.micrograph import Micrograph
-from grainlib.learn.loop import Budget
 from grainlib.learn.plan import Plan
 from grainlib.learn.sets import LabelledField
-from grainlib.learn.train_cellpose import _example, augmented, train_cellpose
+from grainlib.learn.train_cellpose import _example, augmented
+from grainlib.learn.training import train
 from grainlib.segment.cellpose_sam import read_checkpoint
 from grainlib.segment.registry import model_for
 from tests.learn.test_metrics import squares
@@ -36,7 +38,10 @@ def test_labels_and_flows_follow_the_distorted_picture(chequered, copy):
 
 def test_fine_tuning_moves_the_weights_at_the_papers_rate(chequered, tmp_path):
     parent, out = write_checkpoint(tmp_path / "cpsam"), tmp_path / "tuned"
-    train_cellpose([chequered], out, Budget(steps=3), parent)
+    ticks = itertools.count()
+    plan = Plan("grains", "cellpose-sam", 3 / 60, parent)
+    outcome = train(plan, [chequered], [chequered], out, clock=lambda: next(ticks))
+    assert (outcome.is_poor, outcome.loss[-1][0]) == (True, 3)
     assert model_for(str(out)) == ("cellpose-sam", out)
     before, after = (read_checkpoint(path).state_dict() for path in (parent, out))
     assert 0 < (after["out.weight"] - before["out.weight"]).abs().max() < 3e-6

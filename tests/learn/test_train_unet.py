@@ -56,6 +56,8 @@ def test_another_magnification_is_brought_to_the_one_that_was_learned(weights):
     enlarged = Micrograph(picture.pixels.repeat(4, 0).repeat(4, 1), calibration=Calibration(0.25))
     assert model.view.inputs(enlarged).shape == model.view.inputs(picture).shape
     assert model.segment(enlarged).classes.mean() == pytest.approx(model.segment(picture).classes.mean(), abs=0.01)
+    assert not model.segment(enlarged).warnings
+    assert "learned at 1 µm/px" in model.segment(replace(picture, calibration=Calibration(3))).warnings[0]
 
 
 def test_a_thick_layer_is_seen_reduced_and_the_way_up():

@@ -20,7 +20,7 @@ from grainlib.ui.upload.dropping import release_uploads
 
 def show_training_form(kind: Kind, fields: Sequence[CheckedField]) -> None:
     store = current_store()
-    starts: dict[str, str | TrainedModel] = {name: name for name in TRAINABLE[kind]}
+    starts: dict[str, str | TrainedModel] = {name: name for name in TRAINABLE[kind.value]}
     starts |= {str(model.id): model for model in trained_models.list_models(store, kind)}
     start = starts[pick("start", "Start from", {key: _title(each) for key, each in starts.items()})]
     minutes: float | None = None
