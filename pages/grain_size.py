@@ -13,6 +13,7 @@ from grainlib.ui.result_files import show_downloads
 from grainlib.ui.review import show_revisions
 from grainlib.ui.sample_view import pick_sample_view
 from grainlib.ui.session import current_store, may
+from grainlib.ui.viewer import give_way_to_viewer
 
 store = current_store()
 choices = st.container(horizontal=True, vertical_alignment="bottom")
@@ -44,6 +45,7 @@ with answer:
         link_to("segment", "Segment this sample", sample=shown.sample.id)
     summary.show_field_strip(details.g_by_field(numbers), statuses, field.id)
 
+give_way_to_viewer()
 names = ["Charts", "Fields", "Methods", "Changes to this field", "Import labels"]
 charts, fields, methods, changes, labels = st.tabs(names, key="details", on_change="rerun")
 if charts.open:

@@ -1,5 +1,6 @@
 """Mount the viewer on a page."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
@@ -10,6 +11,8 @@ from grainlib.ui.assets import STATIC_FOLDER, STATIC_URL
 from grainlib.ui.viewer.events import Inbox, ViewerEvent
 from grainlib.ui.viewer.parts import Layer, Panel, Point, Shape, Tool
 from grainlib.ui.viewer.tiles import TILE_PX, Raster, publish
+
+_HEAD_START_S = 0.3
 
 _mount = st.components.v2.component(
     "grainlib_viewer",
@@ -76,9 +79,19 @@ def show_viewer(
         "link": link,
         "height_px": height_px,
     }
+    st.session_state["viewer:was_used"] = inbox.has_news
+    inbox.has_news = False
     _mount(
         key=key,
         # Encoded here, because Streamlit would silently send what it cannot encode as its `repr`.
         data=to_json(data, inf_nan_mode="null", fallback=lambda array: array.tolist()),
         on_batch_change=lambda: inbox.receive(st.session_state[key].get("batch"), picture_url, on_event),
     )
+
+
+def give_way_to_viewer() -> None:
+    """After a gesture, pause the page, so that heavy parts further down do not hold up the answer on screen."""
+    resume_at = time.monotonic() + _HEAD_START_S
+    # Reading the session's state is where Streamlit abandons this run for the next gesture's.
+    while st.session_state.get("viewer:was_used") and time.monotonic() < resume_at:
+        time.sleep(0.01)

@@ -55,6 +55,7 @@ class Inbox:
         self.name = uuid.uuid4().hex
         self.handled: dict[str, int] = {}
         self.problems: list[str] = []
+        self.has_news = False
         self._lock = threading.Lock()
 
     def receive(self, message: object, picture: str, handle: Callable[[ViewerEvent], object] | None) -> None:
@@ -69,7 +70,7 @@ class Inbox:
             for item in batch.events:
                 if item.number <= self.handled.get(batch.sender, 0):
                     continue
-                self.handled[batch.sender] = item.number
+                self.handled[batch.sender], self.has_news = item.number, True
                 if handle and item.picture == picture:
                     try:
                         handle(item.event)
