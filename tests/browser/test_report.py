@@ -32,7 +32,8 @@ def test_name_the_lab_approve_download_and_supersede(page, server):
     with page.expect_response("**/upload_file/**"):
         page.locator("input[type=file]").set_input_files(logo)
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_label("Lab name", exact=True)).to_be_hidden()
+    expect(page.get_by_text("Remove the present logo")).to_have_count(1)
+    settle(page)
     page.get_by_role("button", name=f"Approve result {first.id}").click()
     expect(page.get_by_text("This result is frozen.")).to_be_visible()
     settle(page)
