@@ -1,5 +1,6 @@
 """A sheet of sample details, one row a sample."""
 
+import re
 from dataclasses import dataclass
 
 from grainlib.errors import GrainlibError
@@ -25,6 +26,7 @@ _HEADINGS = {
     "plane": ("plane", "section plane", "section"),
     "notes": ("notes", "note", "comments", "comment", "remarks"),
 }
+_NOT_A_SAMPLE = re.compile(r"\W*|((sub|grand )?total|sum|mean|average):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def read_sample_sheet(content: bytes, name: str) -> list[SheetRow]:
     for cells in table:
         details = {detail: cells[heading] for detail, heading in columns.items() if cells[heading]}
         tags = {heading: cell for heading, cell in cells.items() if cell and heading not in columns.values()}
-        if "name" not in details:
+        if _NOT_A_SAMPLE.fullmatch(details.get("name", "")):
             continue
         row = SheetRow(details.pop("name"), details, tags)
         if rows.setdefault(row.name.casefold(), row) != row:

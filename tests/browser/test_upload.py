@@ -32,6 +32,10 @@ def press(page, name):
     page.get_by_role("button", name=name).click()
 
 
+def holds_uploads(server):
+    return "UploadedFileManager" in server.request("/_stcore/metrics?families=cache_memory_bytes").text
+
+
 def states(server, sample):
     current = current_revisions(server.store, sample.id)
     return [current[field.id] for field in list_fields(server.store, sample.id)]
@@ -63,9 +67,7 @@ def test_a_batch_is_stored_once_and_scaled_together(page, server, sample):
     expect(page.get_by_text("Stored 2 fields.")).to_be_visible()
     expect(page.get_by_text("cut_*x*.png is damaged")).to_be_visible()
     expect(page.get_by_text("copy.png (the same as 1.PNG)")).to_be_visible()
-    held = server.request("/_stcore/metrics?families=cache_memory_bytes").text
-    assert "cache_memory_bytes" in held
-    assert "UploadedFileManager" not in held
+    assert not holds_uploads(server)
 
     page.reload()
     page.get_by_role("textbox", name="Scale", exact=True).fill("2,26 px/µm")
@@ -143,8 +145,11 @@ def test_a_tree_becomes_samples_and_a_sheet_describes_them(page, server, sample,
 
     press(page, "Sample sheet")
     drop(page, {"sheet.csv": "Sample;Heat;Anneal °C\r\ns1;007;1050\r\nTotal;;\r\n".encode("cp1252")}, "[role=dialog]")
+    expect(page.get_by_text("Fill in 1 sample")).to_be_visible()
+    assert holds_uploads(server)
     press(page, "Fill in 1 sample")
     expect(page.get_by_role("dialog")).to_have_count(0)
+    assert not holds_uploads(server)
     made = samples.list_samples(server.store, samples.ensure_dataset(server.store, local_user(), "Trial 7").id)
     assert {one.name: (one.lot, one.tags) for one in made} == {"S1": ("007", {"Anneal °C": "1050"}), "S2": ("", {})}
 

@@ -25,7 +25,7 @@ def delimited(by):
         CLEAN.encode("utf-8-sig"),
         ("sep=;\n" + delimited(";")).replace("\n", "\r\n").encode("cp1252"),
         delimited("\t").encode("utf-16"),
-        ("Sample\nJob 12, for approval\n,,,\n" + CLEAN + ",,,\n\n" + CLEAN).encode(),
+        ("Sample\nJob 12, for approval\n,,,\n" + CLEAN + ",,,\n\n" + CLEAN + "Total,,,1050").encode(),
         CLEAN.replace("Sample,Alloy,Heat", " SPECIMEN_ID , Material,Lot No.").replace("A1", "A1\xa0").encode(),
     ],
     ids=["clean", "bom", "european excel", "unicode text", "titles and repeats", "other headings"],

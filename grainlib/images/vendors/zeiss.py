@@ -13,12 +13,14 @@ _PIXEL_SIZE_IS_FOR_WIDTH_PX = 1024
 def read(metadata: Metadata) -> RecordedScale | None:
     entries = metadata.tags.get(_TAG) or {}
     pixel_um = _length_um(entries, "ap_image_pixel_size")
+    width_um = _length_um(entries, "ap_width")
     # "Pixel Size" is not this image's, whatever its width.
-    field_um = _length_um(entries, "ap_width") or _length_um(entries, "ap_pixel_size") * _PIXEL_SIZE_IS_FOR_WIDTH_PX
+    field_um = width_um or _length_um(entries, "ap_pixel_size") * _PIXEL_SIZE_IS_FOR_WIDTH_PX
     store = entries.get("dp_image_store")
     stored_width = int(str(store[1]).split("*")[0]) if store else None
     if pixel_um:
-        return RecordedScale("Zeiss Image Pixel Size", pixel_um, pixel_um, stored_width or field_um / pixel_um or None)
+        width_px = width_um / pixel_um or stored_width or field_um / pixel_um or None
+        return RecordedScale("Zeiss Image Pixel Size", pixel_um, pixel_um, width_px)
     if not field_um:
         return None
     if stored_width is None and (metadata.width % 512 or metadata.height * 4 != metadata.width * 3):

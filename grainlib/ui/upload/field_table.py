@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
+from grainlib.report.wording import describe_scale
 from grainlib.store.records import Field, Revision
 from grainlib.ui.text import counted, escape
 
@@ -24,18 +25,11 @@ def show_field_table(fields: Sequence[Field], states: Mapping[int, Revision]) ->
     st.dataframe([_row(field, states[field.id]) for field in fields], hide_index=True, placeholder="")
 
 
-def scale_in_words(state: Revision) -> str:
-    if state.calibration is None:
-        return "In dispute" if state.scale_conflict else "None"
-    return f"{state.calibration.source.capitalize()}: {state.calibration.detail}".removesuffix(": ")
-
-
 def _row(field: Field, state: Revision) -> dict[str, object]:
     return {
         "Field": f"{field.name} (generated)" if field.generated else field.name,
         "Size (px)": f"{field.width} × {field.height}",
-        "Scale (µm/px)": state.calibration and f"{state.calibration.um_per_px:.5g}",
-        "Source of the scale": scale_in_words(state),
+        "Scale": "in dispute" if state.scale_conflict else describe_scale(state.calibration),
         "Excluded areas": len(state.exclusions),
         "Uploaded by": field.created_by,
     }

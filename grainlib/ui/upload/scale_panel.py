@@ -11,7 +11,7 @@ from grainlib.lab.bin import move_to_bin
 from grainlib.store.records import Field, Microscope, Revision
 from grainlib.ui.problems import showing_errors
 from grainlib.ui.session import current_store, current_user, may
-from grainlib.ui.text import counted, escape
+from grainlib.ui.text import counted, escape, local_time
 
 _UNITS = {"µm per pixel": "µm/px", "pixels per µm": "px/µm", "nm per pixel": "nm/px"}
 
@@ -33,7 +33,9 @@ def offer_scale(given: Calibration | None, fields: Sequence[Field], shown: Field
     with st.container(horizontal=True, width="content"):
         for index, (label, target) in enumerate(targets.items()):
             clicked = st.button(label, f"{key}:{index}", type="secondary" if index else "primary", disabled=not may())
-            if clicked and given:
+            if clicked and given is None:
+                st.toast("There is no valid value to set yet.")
+            elif clicked and given:
                 st.session_state["upload:given"] = given, {field.id for field in target}
                 st.session_state.pop("upload:line", None)
                 with st.spinner("Checking it against each file's own scale"):
@@ -66,7 +68,7 @@ def _show_microscopes(fields: Sequence[Field], shown: Field, calibration: Calibr
     if saved := {microscope.id: microscope for microscope in microscopes.list_microscopes(store)}:
         microscope = saved[st.selectbox("Microscope and objective", list(saved), format_func=lambda i: _name(saved[i]))]
         fitting = [field for field in fields if scales.fits(microscope, field)]
-        st.caption(f"{microscope.um_per_px:.5g} µm/px, saved on {microscope.created_at:%d %b %Y}.")
+        st.caption(f"{microscope.um_per_px:.5g} µm/px, saved on {local_time(microscope.created_at)}.")
         if len(fitting) < len(fields):
             st.warning(f"It does not hold for {counted(len(fields) - len(fitting), 'field')} of another size.")
         if fitting:
