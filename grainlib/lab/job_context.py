@@ -129,6 +129,8 @@ def explain(error: Exception) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "The worker ran out of memory."
+    if isinstance(error, sa.exc.OperationalError):
+        return f"The queue's database could not be used: {error.orig}."
     if isinstance(error, OSError) and error.strerror:
         return f"The worker could not use {error.filename or 'its disk'}: {error.strerror}."
     logging.getLogger(__name__).error("A job failed.", exc_info=error)

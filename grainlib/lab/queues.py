@@ -33,7 +33,8 @@ class DurableQueue:
     """This process's end of one queue. Starting under a name resumes the jobs that were under way under it."""
 
     def __init__(self, store: Store, queue: str, worker: str, execute: Callable[[int], None]) -> None:
-        self._queue = queue
+        self._queue, self.worker = queue, worker
+        self.under_way: set[int] = set()
         DBOS(
             config={
                 "name": "grainlib",
@@ -50,7 +51,11 @@ class DurableQueue:
         # Crashes are counted for each step by `JobContext`, so that one bad image does not end a whole job.
         @DBOS.workflow(name="job", max_recovery_attempts=None)
         def workflow(job_id: int) -> None:
-            execute(job_id)
+            self.under_way.add(job_id)
+            try:
+                execute(job_id)
+            finally:
+                self.under_way.discard(job_id)
 
         self._workflow = workflow
         DBOS.listen_queues([queue])

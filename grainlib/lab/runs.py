@@ -16,6 +16,7 @@ from grainlib.lab.job_context import JobContext
 from grainlib.lab.jobs import Queue, add_job, get_job
 from grainlib.lab.results import current_result
 from grainlib.lab.revisions import append_segmentation, head, put_map
+from grainlib.lab.samples import get_sample
 from grainlib.measure.statistics import count_of
 from grainlib.progress import Progress, part_of
 from grainlib.segment.grain_map import GrainMap
@@ -92,7 +93,7 @@ def list_segmentations(store: Store, field_id: int) -> list[Segmentation]:
 
 def segment_fields(job: JobContext, segment: Segmenter) -> None:
     """Do a job's runs, a step for each field. A field that fails is named in its run, and the others go on."""
-    total, done, failures = len(job.arguments["field_ids"]), 0, []
+    total, done, failures, unmeasured = len(job.arguments["field_ids"]), 0, [], []
     for run in runs_of_job(job.store, job.job.id):
         failed = {}
         for field_id in run.field_ids:
@@ -103,10 +104,15 @@ def segment_fields(job: JobContext, segment: Segmenter) -> None:
                 failed[field_id] = str(error)
                 failures.append(f"{get_field(job.store, field_id).name}: {error}")
             done += 1
-        job.step(f"run {run.id}", partial(_end_run, job, run, failed))
+        try:
+            job.step(f"run {run.id}", partial(_end_run, job, run, failed))
+        except GrainlibError as error:
+            unmeasured.append(f"{get_sample(job.store, run.sample_id).name} could not be measured: {error}")
     job.publish(failures=failures)
     if len(failures) == total:
         raise GrainlibError(failures[0] if total == 1 else f"No field could be segmented. {failures[0]}")
+    if unmeasured:
+        raise GrainlibError(" ".join(unmeasured))
 
 
 def _segment_field(job: JobContext, run: Run, field_id: int, segment: Segmenter, progress: Progress) -> None:

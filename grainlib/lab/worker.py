@@ -72,6 +72,7 @@ class _Dispatcher:
         self.store, self.queue, self.durable = store, queue, durable
         self.offered: set[int] = set()
         self.first_seen: dict[tuple[str, datetime | None], float] = {}
+        self.dropped: set[int] = set()
         self.chores_at = 0.0
 
     def tick(self) -> None:
@@ -95,6 +96,9 @@ class _Dispatcher:
         # Silence is timed by this machine's clock alone, since the other's may be wrong.
         last_beats = [(name, beats.get(name)) for name in filter(None, holders.values())]
         self.first_seen = {beat: self.first_seen.get(beat, time.monotonic()) for beat in last_beats}
+        # On a full disk a job can end here with nothing recorded. One that is only about to begin looks the same once.
+        ours = {job.id for job in unfinished if holders.get(job.key) == self.durable.worker}
+        dropped_before, self.dropped = self.dropped, ours - self.durable.under_way
         for job in (job for job in unfinished if job.key in holders):
             holder = holders[job.key]
             if holder is None:
@@ -103,6 +107,9 @@ class _Dispatcher:
                         "The worker could not record how this job ended; the disk may have been full. Run it again."
                     )
                     finish(connection, job.id, JobState.FAILED, error=reason)
+            elif holder == self.durable.worker:
+                if job.id in dropped_before & self.dropped:
+                    self.durable.offer_again(job)
             elif time.monotonic() - self.first_seen[holder, beats.get(holder)] > SILENCE_S:
                 _log.warning("%s has gone silent, so job %s goes to another worker.", holder, job.id)
                 self.durable.offer_again(job)

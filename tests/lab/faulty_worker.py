@@ -1,4 +1,4 @@
-"""The real worker, with two more things that it can be asked to do and without the wait for torch.
+"""The real worker, with more things that it can be asked to do and without the wait for torch.
 
 The model "thresholded" takes its time, and crashes the process on an image called poison.png. The job "count"
 stands for training: it counts slowly, and keeps a checkpoint.
@@ -6,9 +6,11 @@ stands for training: it counts slowly, and keeps a checkpoint.
 
 import os
 import signal
+import sqlite3
 import time
 
 import numpy as np
+import sqlalchemy as sa
 from scipy import ndimage
 
 from grainlib.atomic import write_atomically
@@ -18,7 +20,7 @@ from grainlib.segment import registry
 from grainlib.segment.grain_map import GrainMap
 
 MODELS = {"thresholded": registry.ModelChoice("tests.lab.faulty_worker:Thresholded", "", 0.1)}
-JOB_KINDS = {"count": "tests.lab.faulty_worker:count"}
+JOB_KINDS = {kind: f"tests.lab.faulty_worker:{kind}" for kind in ("count", "fill_the_disk")}
 
 
 class Thresholded:
@@ -55,6 +57,20 @@ def count(job):
     job.publish(counted=job.step("count", work))
 
 
+def fill_the_disk(job):
+    """The first time, neither of the databases takes a write until the job has ended."""
+    if job.job.output:
+        job.publish(resumed=True)
+        return
+    job.publish(began=True)
+    full_until = time.monotonic() + 0.5
+
+    @sa.event.listens_for(sa.Engine, "commit")
+    def refuse(_):
+        if time.monotonic() < full_until:
+            raise sa.exc.OperationalError(None, None, sqlite3.OperationalError("database or disk is full"))
+
+
 def register():
     registry.MODELS.update(MODELS)
     jobs.JOB_KINDS.update(JOB_KINDS)
@@ -64,4 +80,5 @@ if __name__ == "__main__":
     register()
     worker.warm_model = lambda: Thresholded
     worker.SILENCE_S = float(os.environ.get("SILENCE_S", worker.SILENCE_S))
+    worker._CHORES_S = 0.3
     worker.main()

@@ -10,7 +10,7 @@ from grainlib.segment import registry
 from grainlib.store.columns import now
 from grainlib.store.records import JobState
 from tests.lab import faulty_worker
-from tests.lab.fixtures import add_sample, etched, on_both_databases, squares
+from tests.lab.fixtures import add_sample, add_segmented_field, etched, on_both_databases, squares
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +40,16 @@ def test_a_field_that_fails_is_named_and_the_others_go_on(store, admin):
     assert job.output["failures"] == ["refused.png: This one will not do.", "huge.png: The worker ran out of memory."]
     assert list(run.failures) == list(run.field_ids[:2])
     assert results.get_result(store, run.result_id).created_by == admin.name
+
+
+def test_a_sample_that_cannot_be_measured_stops_no_other(store, admin):
+    spoilt, sound = add_sample(store, admin, "Spoilt"), add_sample(store, admin, "Sound")
+    store.files.path(add_segmented_field(store, admin, spoilt, squares(40)).grains.map_sha256).unlink()
+    ids = [add_segmented_field(store, admin, sample, seed=1).field_id for sample in (spoilt, sound)]
+    job = grain_runs.start_grain_run(store, admin, ids, "thresholded")
+    run_pending(store)
+    assert jobs.get_job(store, job.id).error.startswith("Spoilt could not be measured: The stored file")
+    assert [run.result_id is not None for run in runs.runs_of_job(store, job.id)] == [False, True]
 
 
 def test_a_full_disk_fails_the_job_with_the_reason(store, admin, monkeypatch):

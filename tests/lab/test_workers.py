@@ -27,7 +27,8 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="kills process groups
 @pytest.fixture(autouse=True)
 def test_jobs(monkeypatch):
     monkeypatch.setitem(registry.MODELS, "thresholded", faulty_worker.MODELS["thresholded"])
-    monkeypatch.setitem(jobs.JOB_KINDS, "count", faulty_worker.JOB_KINDS["count"])
+    for kind, function in faulty_worker.JOB_KINDS.items():
+        monkeypatch.setitem(jobs.JOB_KINDS, kind, function)
     monkeypatch.setattr(supervisor, "WORKER_MODULE", faulty_worker.__name__)
 
 
@@ -63,6 +64,13 @@ def test_an_image_that_kills_the_worker_fails_alone_while_training_goes_on(store
             connection.execute(tables.changed_samples.update().values(created_at=job.created_at))
         wait_for(lambda: "poison.png was rejected: Too large" in search_results(store, Search()).rows[0].warnings)
     assert supervisor.list_workers(store) == []
+
+
+def test_a_job_whose_end_could_not_be_recorded_goes_on_once_there_is_room(store, admin):
+    job = jobs.start_job(store, admin, "fill_the_disk", "Fill", {})
+    with supervisor.supervise(store):
+        job = finished(store, job)
+    assert (job.state, job.output) == (JobState.DONE, {"began": True, "resumed": True})
 
 
 @on_postgresql
