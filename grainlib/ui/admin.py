@@ -72,5 +72,13 @@ def _job_row(job: Job) -> dict[str, str]:
         "Started": local_time(job.created_at),
         "By": job.created_by,
         "Took": took or "",
-        "Outcome": job.error or " ".join(job.output.get("failures", ())) or job.activity or "Done",
+        "Outcome": _outcome(job),
     }
+
+
+def _outcome(job: Job) -> str:
+    if job.error:
+        return f"Failed: {job.error}"
+    if failures := job.output.get("failures"):
+        return f"Done, except {' '.join(failures)}"
+    return job.activity or "Done"
