@@ -25,7 +25,7 @@ _STYLE_WEIGHTS = {
     "tinted": 6,
     "grooved": 4,
     "electron": 6,
-    "pearlitic": 7,
+    "pearlitic": 10,
     "unetched": 2,
     "no-grains": 8,
 }

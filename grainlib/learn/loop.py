@@ -90,7 +90,7 @@ def fit(
         step, seconds, curve = state["step"], state["seconds"], state["curve"]
 
     network.train()
-    started, reported_s, saved_s, losses = budget.clock() - seconds, seconds, seconds, []
+    started, reported_s, save_at_s, losses = budget.clock() - seconds, seconds, seconds + CHECKPOINT_EVERY_S, []
     while (spent := budget.share_spent(seconds, step)) < 1:
         groups = (group for optimiser in optimisers for group in optimiser.param_groups)
         for group, peak in zip(groups, peak_rates, strict=True):
@@ -105,11 +105,13 @@ def fit(
         step, seconds = step + 1, budget.clock() - started
 
         spent = min(budget.share_spent(seconds, step), 1)
-        if checkpoint and seconds - saved_s >= CHECKPOINT_EVERY_S:
-            saved_s, buffer = seconds, io.BytesIO()
+        if checkpoint and seconds >= save_at_s:
+            buffer = io.BytesIO()
             states = {"network": network.state_dict(), "optimisers": [each.state_dict() for each in optimisers]}
             torch.save(states | {"step": step, "seconds": seconds, "curve": curve}, buffer)
             write_atomically(checkpoint, buffer.getvalue())
+            # A large network's checkpoint is slow to write, so it is written less often.
+            save_at_s = seconds + max(CHECKPOINT_EVERY_S, 20 * (budget.clock() - started - seconds))
         if seconds - reported_s >= REPORT_EVERY_S or spent == 1:
             curve.append((step, fmean(losses)))
             reported_s, losses = seconds, []

@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from grainlib.learn.generate import TRAINING_STYLES, generate_micrograph
 from grainlib.learn.grain_examples import UNKNOWN, GeneratedScenes, Scene, crop
 from grainlib.learn.loop import Budget, LossCurve, fast_optimisers, fit
 from grainlib.learn.sets import LabelledField
+from grainlib.learn.train_judge import train_judge
 from grainlib.progress import Progress, silent
 from grainlib.segment.device import best_device
 from grainlib.segment.grainnet import planes
-from grainlib.segment.network import UNet, load_network, save_network
+from grainlib.segment.grainnet.model import look_at
+from grainlib.segment.network import Predictor, UNet, load_network, save_network
 
 BATCH_SIZE = 8
 
@@ -33,7 +37,7 @@ def train_grainnet(
     Generated micrographs are always mixed in. They make a new network general, and keep a fine-tuned one so.
     """
     if parent:
-        network, rate, real_share = load_network(parent, planes.KIND)[0], 3e-4, 0.5
+        (network, notes), rate, real_share = load_network(parent, planes.KIND), 3e-4, 0.5
     else:
         with torch.random.fork_rng():
             torch.manual_seed(0)
@@ -55,8 +59,18 @@ def train_grainnet(
 
     optimisers = fast_optimisers(network, rate)
     curve = fit(network, optimisers, batch_loss, budget, checkpoint=checkpoint, progress=progress, on_loss=on_loss)
-    save_network(network, out, planes.KIND, {"steps": curve[-1][0]})
+    judge = notes["judge"] if parent else judge_for(network, fields)
+    save_network(network, out, planes.KIND, {"steps": curve[-1][0], "judge": judge})
     return curve
+
+
+def judge_for(network: UNet, fields: Sequence[LabelledField], per_style: int = 10) -> list[Any]:
+    """Train the judge of borders on `fields`, and on generated ones that the network has not seen."""
+    styles = [name for name, style in TRAINING_STYLES.items() if style.reveals_grains] * per_style
+    pairs = [(field.micrograph, field.grains) for field in fields]
+    pairs += [generate_micrograph(10_000 + index, (352, 352), 36, style) for index, style in enumerate(styles)]
+    predictor = Predictor(network)
+    return train_judge((look_at(predictor, micrograph), truth.labels) for micrograph, truth in pairs)
 
 
 def _loss(outputs: Tensor, boundary_planes: Tensor, classes: Tensor, weights: Tensor) -> Tensor:

@@ -1,86 +1,108 @@
-"""From a picture of where boundaries are to grains, and to the places where that choice was close."""
+"""From basins to grains, and to the places where that choice was close.
 
+A boundary is judged along its whole length, so that a gap in it does not merge two grains, nor a speck split one.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
 from grainlib.segment.grain_map import Doubt
+from grainlib.segment.tiles import tiles
 
-_DOUBT_WIDTH = 0.06
-"""Moving the evidence this far from the threshold makes a mistake about e times less likely."""
 _LEAST_DOUBT = 0.1
+_SURELY_NONE = 0.03
 
 
 @dataclass(frozen=True)
 class Partition:
     labels: NDArray[np.int32]
+    """Consecutive, from 1."""
     doubt: NDArray[np.uint8]
     doubts: tuple[Doubt, ...]
 
 
 @dataclass(frozen=True)
-class _Borders:
-    """Stretches of border between regions, one an array element."""
+class Neighbours:
+    """Regions, and a border between each `first` and `second` of them.
 
+    A column of `regions` or `borders` holds one's number of pixels, then each evidence plane's sum over them.
+    """
+
+    region_of_basin: NDArray[Any]
+    regions: NDArray[Any]
     first: NDArray[Any]
     second: NDArray[Any]
-    length_px: NDArray[Any]
-    evidence: NDArray[Any]
-    """The mean along the stretch."""
+    borders: NDArray[Any]
 
-    def joined(self, region_of: NDArray[Any]) -> tuple[Self, NDArray[Any]]:
-        """One border for each pair of the new regions, and which of them each stretch is in (-1: none)."""
-        first, second = region_of[self.first].astype(np.int64), region_of[self.second].astype(np.int64)
+    def by_size(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Each border's smaller region, and its larger one."""
+        swap = self.regions[0, self.first] > self.regions[0, self.second]
+        return np.where(swap, self.second, self.first), np.where(swap, self.first, self.second)
+
+    def joined(self, into: NDArray[Any]) -> tuple[Self, NDArray[Any]]:
+        """The same after each region goes `into` a new one, and the new border that each old one is in (-1: none)."""
+        first, second = into[self.first].astype(np.int64), into[self.second].astype(np.int64)
         kept = first != second
         keys = (np.minimum(first, second) << 32 | np.maximum(first, second))[kept]
-        pairs, inverse = np.unique(keys, return_inverse=True)
-        length_px = np.bincount(inverse, self.length_px[kept])
-        evidence = np.bincount(inverse, (self.length_px * self.evidence)[kept]) / length_px
         border_of = np.full(len(kept), -1)
-        border_of[kept] = inverse
-        return type(self)(pairs >> 32, pairs & 0xFFFFFFFF, length_px, evidence), border_of
+        pairs, border_of[kept] = np.unique(keys, return_inverse=True)
+        regions = np.array([np.bincount(into, sums) for sums in self.regions])
+        borders = np.array([np.bincount(border_of + 1, sums, minlength=1)[1:] for sums in self.borders])
+        return type(self)(into[self.region_of_basin], regions, pairs >> 32, pairs & 0xFFFFFFFF, borders), border_of
 
 
-def partition(
-    basins: NDArray[np.int32], evidence: NDArray[np.uint8], threshold: float, smallest_px: float
-) -> Partition:
-    """Join `basins`, weakest border first, until every border's mean `evidence` (255 is 1) reaches `threshold`.
+Judge = Callable[[Neighbours], NDArray[Any]]
+"""Gives the probability that each border is a grain boundary."""
 
-    A boundary is judged along its whole length, so a gap in it does not merge two grains, nor a speck split one.
-    Regions under `smallest_px` join a neighbour regardless. Pixels where `basins` is 0 stay 0.
+
+def by_threshold(threshold: float, smallest_px: float) -> Judge:
+    """A boundary is where the first plane's mean reaches `threshold`, between regions that are not too small."""
+
+    def judge(found: Neighbours) -> NDArray[Any]:
+        chances = special.expit((found.borders[1] / found.borders[0] - threshold) / 0.06)
+        return np.where(found.regions[0, found.by_size()[0]] < smallest_px, chances * _LEAST_DOUBT / 2, chances)
+
+    return judge
+
+
+def partition(basins: NDArray[np.int32], evidence: Sequence[NDArray[np.uint8]], judge: Judge) -> Partition:
+    """Join `basins`, least likely border first, until all that remain are more likely boundaries than not.
+
+    `evidence` holds the planes that the judge goes by, with 255 for 1. Pixels where `basins` is 0 stay 0.
     """
     here, there = _facing_pixels(basins)
-    flat, strength = basins.ravel(), evidence.ravel()
-    pixels = _Borders(flat[here], flat[there], np.ones(len(here)), (strength[here] / 510 + strength[there] / 510))
-    region_of = np.arange(basins.max() + 1)
-    stretches, stretch_of = pixels.joined(region_of)
-    areas_px = sum(np.bincount(rows.ravel(), minlength=len(region_of)) for rows in np.array_split(basins, 8))
+    each_basin, flat = np.arange(basins.max() + 1), basins.ravel()
+    along = [np.ones(len(here), np.float32)] + [
+        (plane.ravel()[here].astype(np.float32) + plane.ravel()[there]) / 510 for plane in evidence
+    ]
+    pixels = Neighbours(each_basin, _sums(basins, evidence), flat[here], flat[there], np.array(along))
+    stretches, stretch_of = pixels.joined(each_basin)
 
     # The clear cases go first, which leaves as candidates the regions that might be grains.
-    unsure = _DOUBT_WIDTH * np.log(1 / _LEAST_DOUBT - 1)
-    region_of = _merge(stretches, region_of, np.asarray(areas_px), threshold - unsure, smallest_px)
-    grain_of = _merge(stretches, region_of, np.asarray(areas_px), threshold, smallest_px)
+    candidates = _merge(stretches, judge, _LEAST_DOUBT)
+    grains = _merge(candidates, judge, 0.5)
 
-    candidates, candidate_of = stretches.joined(region_of)
-    boundaries, boundary_of = stretches.joined(grain_of)
-    dropped = np.where(boundary_of < 0, candidate_of, -1)
+    boundary_of = stretches.joined(grains.region_of_basin)[1]
+    dropped_of = np.where(boundary_of < 0, stretches.joined(candidates.region_of_basin)[1], -1)
     doubt, doubts = np.zeros(basins.shape, np.uint8), list[Doubt]()
-    for borders, border_of, change in ((boundaries, boundary_of, -1), (candidates, dropped, +1)):
-        probability = 1 / (1 + np.exp(np.abs(borders.evidence - threshold) / _DOUBT_WIDTH))
-        on = border_of[stretch_of] >= 0
+    for border_of, wrong, change in ((boundary_of, 1 - judge(grains), -1), (dropped_of, judge(candidates), +1)):
+        # A candidate that was likely, and went when its neighbours had merged, is no better than an even chance.
+        wrong, on = np.minimum(wrong, 1 - wrong), border_of[stretch_of] >= 0
         border, pixel = border_of[stretch_of[on]], here[on]
-        doubt.ravel()[pixel] = 510 * probability[border]
+        doubt.ravel()[pixel] = 510 * wrong[border]
         doubts += [
-            Doubt(*divmod(place, basins.shape[1]), change, round(float(probability[index]), 3))
-            for index, place in _middles(border, pixel, probability[border] >= _LEAST_DOUBT)
+            Doubt(*divmod(place, basins.shape[1]), change, round(float(wrong[index]), 3))
+            for index, place in _middles(border, pixel, wrong[border] >= _LEAST_DOUBT)
         ]
     doubts.sort(key=lambda each: -each.probability)
-    labels = grain_of.astype(np.int32)[basins]
+    labels = np.cumsum(grains.regions[0] > 0, dtype=np.int32)[grains.region_of_basin][basins]
     return Partition(labels, np.asarray(cv2.dilate(doubt, np.ones((3, 3))), np.uint8), tuple(doubts))
 
 
@@ -94,26 +116,32 @@ def _facing_pixels(regions: NDArray[np.int32]) -> tuple[NDArray[Any], NDArray[An
     return here[both], there[both]
 
 
-def _merge(
-    borders: _Borders, region_of: NDArray[Any], areas_px: NDArray[Any], threshold: float, smallest_px: float
-) -> NDArray[Any]:
-    """Average-linkage clustering. Each round joins all pairs whose border is the weakest that either of them has."""
-    borders = borders.joined(region_of)[0]
-    while True:
-        areas = np.bincount(region_of, areas_px)
-        order = np.argsort(borders.evidence, kind="stable")
-        first, second, rank = borders.first[order], borders.second[order], np.arange(len(order))
-        weakest = np.full(len(areas), len(order))
+def _sums(basins: NDArray[np.int32], evidence: Sequence[NDArray[np.uint8]]) -> NDArray[Any]:
+    sums = np.zeros((1 + len(evidence), basins.max() + 1))
+    for tile in tiles(basins.shape, 2048, 0):  # Counting converts to wider types, which a mosaic has no room for.
+        index = basins[tile.own].astype(np.intp).ravel()
+        for total, plane in zip(sums, (None, *evidence), strict=True):
+            total += np.bincount(index, None if plane is None else plane[tile.own].ravel(), len(total))
+    sums[1:] /= 255
+    sums[:, 0] = 0
+    return sums
+
+
+def _merge(found: Neighbours, judge: Judge, least_chance: float) -> Neighbours:
+    """Each round joins every pair of regions whose border is the least likely that either of them has."""
+    while (chances := judge(found)).min(initial=1) < least_chance:
+        unlikely = np.flatnonzero(chances < least_chance)
+        order = unlikely[np.argsort(chances[unlikely], kind="stable")]
+        first, second, rank = found.first[order], found.second[order], np.arange(len(order))
+        count = found.regions.shape[1]
+        weakest = np.full(count, len(order))
         np.minimum.at(weakest, np.r_[first, second], np.r_[rank, rank])
-        for_first, for_second = weakest[first] == rank, weakest[second] == rank
-        join = for_first & for_second & (borders.evidence[order] < threshold)
-        join |= for_first & (areas[first] < smallest_px) | for_second & (areas[second] < smallest_px)
-        join |= (for_first | for_second) & (borders.evidence[order] < threshold / 4)  # No order changes these.
-        if not join.any():
-            return region_of
-        links = sparse.coo_array((np.ones(join.sum()), (first[join], second[join])), shape=(len(areas),) * 2)
-        joined = connected_components(links, directed=False)[1]
-        region_of, borders = joined[region_of], borders.joined(joined)[0]
+        # A region need not wait for a larger one to choose it in turn, if there is surely nothing between them.
+        smaller = found.by_size()[0][order]
+        join = (weakest[smaller] == rank) & ((weakest[first] == weakest[second]) | (chances[order] < _SURELY_NONE))
+        links = sparse.coo_array((np.ones(join.sum()), (first[join], second[join])), shape=(count, count))
+        found = found.joined(connected_components(links, directed=False)[1])[0]
+    return found
 
 
 def _middles(border: NDArray[Any], pixel: NDArray[Any], wanted: NDArray[np.bool_]) -> list[tuple[int, int]]:

@@ -12,7 +12,7 @@ from grainlib.progress import Progress, silent
 from grainlib.segment.basins import drain
 from grainlib.segment.full_size import at_full_size, specimen_window, zoomed
 from grainlib.segment.grain_map import GrainMap
-from grainlib.segment.partition import Partition, partition
+from grainlib.segment.partition import Partition, by_threshold, partition
 from grainlib.segment.registry import ModelRecord
 
 _WORKING_GRAIN_PX = 40
@@ -55,4 +55,4 @@ def _flood(grey: NDArray[np.uint8]) -> Partition:
     evidence = np.asarray(
         cv2.convertScaleAbs(cv2.dilate(darkness, np.ones((3, 3))), alpha=170 / max(level, 3)), np.uint8
     )
-    return partition(basins, evidence, threshold=0.5, smallest_px=40)
+    return partition(basins, [evidence], by_threshold(0.5, smallest_px=40))

@@ -52,7 +52,7 @@ def generate_micrograph(
 
 
 def _draw_grains(canvas: Canvas, style: Style) -> None:
-    if any(style.line_depth) or any(style.contrast):  # Grains that nothing reveals are one.
+    if style.reveals_grains:  # Grains that nothing reveals are one.
         canvas.labels = cells.grow_grains(canvas, canvas.grain_px, canvas.chance(style.ragged))
     domains = cells.add_twins(canvas, canvas.between(*style.twinned_share) * canvas.chance(style.twinned))
     etch.tone_grains(canvas, style, domains)

@@ -27,9 +27,10 @@ def add_pores(canvas: Canvas) -> None:
 def add_pearlite(canvas: Canvas) -> None:
     """Dark lamellar colonies, which take the place of some grains or fill the corners between them."""
     share = canvas.log_between(0.05, 0.7)
-    if canvas.chance(0.25):  # So much that the ferrite is only a network around it.
-        walls = draw_lines(canvas, grow_grains(canvas, 2.5 * canvas.grain_px), 0.55 * canvas.grain_px, 0.35)
-        pearlite = walls + 0.25 * canvas.noise(0.7) < 0.5
+    if canvas.chance(0.35):  # So much that the ferrite is only a network around it.
+        coarse = grow_grains(canvas, canvas.between(1.6, 3) * canvas.grain_px, ragged=True)
+        walls = draw_lines(canvas, coarse, canvas.between(0.3, 0.7) * canvas.grain_px, 0.35)
+        pearlite = blurred(walls, 0.1 * canvas.grain_px) + 0.3 * canvas.noise(0.5) < 0.5
     elif canvas.chance(0.6):
         rank = canvas.rng.random(int(canvas.labels.max()) + 1)
         pearlite = canvas.per_region(canvas.labels, rank) < share
@@ -37,12 +38,14 @@ def add_pearlite(canvas: Canvas) -> None:
         pearlite = _corners(canvas, share / 2) | (canvas.per_region(canvas.labels, canvas.rng.random(251)) < share / 2)
     if canvas.chance(0.6):
         pearlite = blurred(pearlite, 0.1 * canvas.grain_px) + 0.12 * canvas.rough_noise(0.25).clip(-3, 3) > 0.5
-    colonies = grow_grains(canvas, canvas.grain_px * canvas.between(0.6, 1.2))
+    colonies = grow_grains(canvas, canvas.grain_px * canvas.between(0.6, 1.6), ragged=True)
     lamellae = stripes(canvas, colonies, canvas.log_between(0.04, 0.17))
-    lamellae *= canvas.per_region(colonies, canvas.rng.uniform(0.1, 1, 251) * canvas.between(0.15, 0.6))
-    tones = canvas.per_region(colonies, canvas.rng.lognormal(np.log(canvas.between(0.18, 0.55)), 0.25, 251))
-    shade = (tones * np.exp(lamellae + 0.15 * canvas.rough_noise(0.1))).clip(0, 1)
-    canvas.cover(pearlite, np.exp(canvas.rng.normal(0, 0.06, 3)).astype(np.float32), shade, PixelClass.SECOND_PHASE)
+    lamellae += canvas.between(0, 1) * canvas.rough_noise(canvas.log_between(0.04, 0.15))
+    # The coarser a colony's lamellae, the brighter it is, and the more of its ferrite shows as white streaks.
+    coarseness = canvas.per_region(colonies, canvas.rng.random(251) ** 2 * canvas.between(0.2, 1))
+    tones = canvas.between(0.18, 0.48) * (1 + coarseness) * np.exp(0.12 * canvas.rough_noise(0.5))
+    shade = (tones * np.exp(lamellae * (canvas.between(0.08, 0.3) + 0.25 * coarseness))).clip(0, 1)
+    canvas.cover(pearlite, np.exp(canvas.rng.normal(0, 0.04, 3)).astype(np.float32), shade, PixelClass.SECOND_PHASE)
 
 
 def add_particles(canvas: Canvas) -> None:

@@ -33,6 +33,10 @@ class Style:
     """Scales the chance of pits, scratches and stains."""
     grains: bool = True
 
+    @property
+    def reveals_grains(self) -> bool:
+        return self.grains and any(self.line_depth + self.contrast)
+
 
 TRAINING_STYLES = {
     "etched": Style(),
@@ -48,7 +52,18 @@ TRAINING_STYLES = {
     "tinted": Style(line_depth=(-0.2, 0.4), contrast=(0.05, 0.35), tinted=1, twinned=0.3, ragged=0.4),
     "grooved": Style(line_depth=(0.6, 1), line_width=(0.08, 0.24), relief=0.5, twinned=0.25, broken=0.15, dotted=0.2),
     "electron": Style(line_depth=(-1.3, 0.9), contrast=(0, 0.2), tinted=0, halo=0.6, relief=0.4, particles=0.4),
-    "pearlitic": Style(contrast=(0, 0.04), tinted=0, twinned=0, textured=0.15, lath_filled=0, pearlite=0.75, pores=0.5),
+    "pearlitic": Style(
+        contrast=(0, 0.04),
+        tinted=0,
+        twinned=0,
+        textured=0.15,
+        lath_filled=0,
+        marks=0.6,
+        line_depth=(0.2, 0.9),
+        line_width=(0.015, 0.07),
+        pearlite=0.85,
+        pores=0.3,
+    ),
     "unetched": Style(line_depth=(0, 0), contrast=(0, 0), tinted=0, textured=0, lath_filled=0, pores=0.5),
     "no-grains": Style(grains=False),
 }

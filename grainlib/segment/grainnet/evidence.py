@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from grainlib.progress import Progress
+from grainlib.segment.basins import drain
 from grainlib.segment.grainnet import planes
 from grainlib.segment.network import Predictor
 from grainlib.segment.tiles import tiles
@@ -29,6 +31,15 @@ class Evidence:
     depth: NDArray[np.uint8]
     classes: NDArray[np.uint8]
     """Indexed by `PixelClass`, and at half the size of the others."""
+
+    @property
+    def boundary_planes(self) -> tuple[NDArray[np.uint8], ...]:
+        return self.line, self.near, self.depth
+
+    def basins(self) -> NDArray[np.int32]:
+        """Pieces of grains. Lines say exactly where a boundary runs; depth carries it across the gaps in a line."""
+        height = cv2.addWeighted(self.line, 128, self.depth, -64, 255 * 64, dtype=cv2.CV_16U)
+        return drain(np.asarray(cv2.GaussianBlur(height, (3, 3), 0.6), np.uint16), floors=self.near < 12)
 
 
 def exposure_of(rgb: NDArray[np.uint8]) -> planes.Exposure:

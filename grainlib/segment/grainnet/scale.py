@@ -14,6 +14,7 @@ from grainlib.segment.network import Predictor
 
 LEAST_ZOOM, MOST_ZOOM = 1 / 20, 3.0
 _GLANCE_PX = 160
+_LEAST_PROMISE = 0.06
 _PLACES = [(0.5, 0.5), (0.15, 0.2), (0.85, 0.8), (0.8, 0.15), (0.2, 0.85)]
 """Where to glance, as shares of the height and the width."""
 
@@ -31,6 +32,8 @@ def working_zoom(network: Predictor, rgb: NDArray[np.uint8]) -> float:
     """Glance at the picture at several sizes, and go by the one in which grains are plainest."""
     zooms = [zoom for zoom in 0.4 ** np.arange(4) if zoom == 1 or zoom * min(rgb.shape[:2]) >= 64]
     glance = max((_glance(network, rgb, zoom) for zoom in zooms), key=lambda each: each.promise)
+    if glance.promise < _LEAST_PROMISE:  # There is no size to go by; the network is to say why.
+        return min(max(_GLANCE_PX * 5 / max(rgb.shape), LEAST_ZOOM), 1)
     for _ in range(2):
         zoom = _zoom_for(glance)
         if abs(np.log(zoom / glance.zoom)) < 0.1:
