@@ -45,7 +45,7 @@ with answer:
         st.divider()
     if measured:
         phase_results.show_field_numbers(revision, measured)
-        show_verdict(revision, is_editable=is_editable)
+        show_verdict(revision, Kind.PHASES, is_editable=is_editable)
     if shown.is_current and not is_running:
         with choices.popover("Find phases again") if result else st.container():
             show_run_controls(shown.sample, fields)
