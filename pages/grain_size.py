@@ -20,7 +20,7 @@ choices = st.container(horizontal=True, vertical_alignment="bottom")
 with choices:
     shown = pick_sample_view(Kind.GRAINS, "grain_size")
 result, is_editable = shown.result, shown.is_current and may()
-numbers = result and grain_numbers(store, result)
+numbers = grain_numbers(store, result) if result else None
 measurements = numbers.fields if numbers else {}
 target_grains = image.chosen_target(GrainMethod.of(result).target_grains if result else DEFAULT_TARGET_GRAINS)
 with choices:
@@ -50,7 +50,7 @@ names = ["Charts", "Fields", "Methods", "Changes to this field", "Import labels"
 charts, fields, methods, changes, labels = st.tabs(names, key="details", on_change="rerun")
 if charts.open:
     with charts:
-        details.show_charts(measured, numbers and numbers.sample.histogram, target_grains)
+        details.show_charts(measured, numbers.sample.histogram if numbers else None, target_grains)
 if fields.open:
     with fields:
         details.show_fields(shown.states, numbers)

@@ -61,5 +61,5 @@ with controls:
 
 with picture:
     revision = revisions.current_revision(store, field.id)
-    scale = revision.calibration and revision.calibration.um_per_px
+    scale = revision.calibration.um_per_px if revision.calibration else None
     show_viewer("segment", picture_of(field), um_per_px=scale, layers=grain_layers(field, revision), height_px=690)

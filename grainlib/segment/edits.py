@@ -128,11 +128,11 @@ class Exclude:
             raise GrainlibError("Draw all the way around the area to exclude.")
         area = cv2.fillPoly(np.zeros(found.classes.shape, np.uint8), [corners], (1,)).view(bool)
         words = f"Excluded {np.count_nonzero(area):,} px"
-        if isinstance(found, PhaseMap):
-            return replace(found, excluded=area if found.excluded is None else area | found.excluded), words
-        labels, classes = found.labels.copy(), found.classes.copy()
-        labels[area], classes[area] = 0, PixelClass.EXCLUDED
-        return _relabelled(found, labels, classes), words
+        if isinstance(found, GrainMap):
+            labels, classes = found.labels.copy(), found.classes.copy()
+            labels[area], classes[area] = 0, PixelClass.EXCLUDED
+            return _relabelled(found, labels, classes), words
+        return replace(found, excluded=area if found.excluded is None else area | found.excluded), words
 
 
 @dataclass(frozen=True)
@@ -216,10 +216,10 @@ def _parts(inside: NDArray[np.bool_], line: NDArray[np.bool_]) -> NDArray[Any]:
     areas[0] = 0
     is_kept = areas >= max(_SLIVER_PX, _SLIVER_SHARE * areas.sum())
     if is_kept.sum() < 2:
-        return np.zeros_like(parts)
+        return np.zeros(inside.shape, int)
     nearest = ndimage.distance_transform_edt(~is_kept[parts], return_distances=False, return_indices=True)
     is_kept[areas.argmax()] = False
-    return (is_kept.cumsum() * is_kept)[parts[tuple(nearest)]] * inside
+    return np.where(inside, (is_kept.cumsum() * is_kept)[parts[tuple(nearest)]], 0)
 
 
 def _relabelled(before: GrainMap, labels: NDArray[np.int32], classes: NDArray[np.uint8]) -> GrainMap:

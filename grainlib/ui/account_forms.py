@@ -47,7 +47,7 @@ def team(admin: User) -> None:
     with st.form("add_user", clear_on_submit=True), showing_errors():
         with st.container(horizontal=True):
             name = st.text_input("Name")
-            role = st.selectbox("Role", list(Role), index=1)
+            role = Role(st.selectbox("Role", [str(role) for role in Role], index=1))
             password = st.text_input("First password", type="password", autocomplete="new-password")
         if st.form_submit_button("Add the account"):
             accounts.add_user(current_store(), admin, name, password, role)
@@ -58,6 +58,11 @@ def team(admin: User) -> None:
 
 def _member(admin: User, member: User) -> None:
     store, key = current_store(), f"member:{member.id}"
+
+    def set_role() -> None:
+        with showing_errors():
+            accounts.set_role(store, admin, member.name, st.session_state[key])
+
     with showing_errors(), st.container(horizontal=True, vertical_alignment="center"):
         st.text(member.name, width="stretch")
         st.session_state[key] = member.role
@@ -67,7 +72,7 @@ def _member(admin: User, member: User) -> None:
             key=key,
             label_visibility="collapsed",
             width=150,
-            on_change=lambda: accounts.set_role(store, admin, member.name, st.session_state[key]),
+            on_change=set_role,
         )
         with st.popover("Reset password"), st.form(f"{key}:reset", clear_on_submit=True, border=False):
             password = st.text_input("New password", type="password", autocomplete="new-password")

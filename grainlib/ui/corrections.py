@@ -102,7 +102,7 @@ class GrainEditor(Editor):
     @property
     def focus(self) -> tuple[float, float] | None:
         doubt = self.review.doubt
-        return doubt and (doubt.column, doubt.row)
+        return (doubt.column, doubt.row) if doubt else None
 
     @property
     def shapes(self) -> list[Shape]:

@@ -33,6 +33,5 @@ def show_page(pages_folder: Path) -> None:
     st.logo(str(STATIC_FOLDER / "logo.svg"), size="medium")
     with st.container(key="frame"):
         st.html(_FRAME, unsafe_allow_javascript=True)
-    scripts = {pages_folder / f"{name}.py": title for name, title in PAGES.items()}
-    pages = [st.Page(script, title=title) for script, title in scripts.items() if script.exists()]
+    pages = [st.Page(pages_folder / f"{name}.py", title=title) for name, title in PAGES.items()]
     st.navigation(pages, position="top").run()

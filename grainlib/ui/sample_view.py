@@ -30,6 +30,7 @@ class SampleView:
 def pick_sample_view(kind: Kind, page: str) -> SampleView:
     """Draw the sample's pickers, or the stored result's name. With no fields, it ends the page."""
     store = current_store()
+    result: Result | None
     if "result" in st.query_params:
         result = results.get_result(store, id_in_address("result") or 0)
         if result.kind != kind:

@@ -11,14 +11,14 @@ from grainlib.measure.statistics import count_of as counted
 __all__ = ["counted", "duration", "escape", "local_time"]
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
-# Escapes are resolved before Streamlit looks for arrows, emoji, icons and addresses. An invisible joiner defeats those.
+# Escapes are resolved before Streamlit looks for arrows, emoji, icons and addresses. An empty span defeats those.
 _REWRITTEN = re.compile(r"(?<=[<>~-])(?=[-=>])|(?<=:)(?=[\w+/-])|(?<=www)(?=\.)|(?<=@)(?=\w)")
 
 
 def escape(text: object) -> str:
     """`text` as Markdown that shows exactly that text, on one line: for labels, captions, alerts and headings."""
     one_line = " ".join(str(text).split())
-    return _PUNCTUATION.sub(r"\\\g<0>", _REWRITTEN.sub("\N{WORD JOINER}", one_line))
+    return ":gray[]".join(_PUNCTUATION.sub(r"\\\g<0>", piece) for piece in _REWRITTEN.split(one_line))
 
 
 def local_time(moment: datetime) -> str:

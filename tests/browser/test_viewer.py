@@ -90,5 +90,5 @@ def test_names_stay_text_in_markdown(page):
     page.goto("/?" + urlencode({"text": names}, doseq=True))
     Viewer(page)
     shown = page.get_by_test_id("stMarkdownContainer")
-    assert [text.replace("\N{WORD JOINER}", "") for text in shown.all_inner_texts()] == names
-    assert shown.locator("p *").count() == 0
+    assert shown.all_inner_texts() == names
+    assert shown.locator("p :not(span:empty)").count() == 0

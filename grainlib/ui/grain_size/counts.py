@@ -114,7 +114,7 @@ def _intercepts(measured: FieldMeasurement, count: InterceptCount) -> Drawing:
         "Mean intercept": _with_unit(count.mean_intercept_um, "µm"),
     }
     if count.lines:
-        figures["Anisotropy index"] = number(measured.anisotropy and measured.anisotropy.index, ".2f")
+        figures["Anisotropy index"] = number(measured.anisotropy.index if measured.anisotropy else None, ".2f")
     return Drawing(_panel(figures | {"G": format_g(count.g, 2)}), legend, shapes=shapes)
 
 

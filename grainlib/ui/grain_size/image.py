@@ -52,7 +52,7 @@ def show_field(
     show_viewer(
         "grain_size",
         picture_of(field),
-        um_per_px=revision.calibration and revision.calibration.um_per_px,
+        um_per_px=revision.calibration.um_per_px if revision.calibration else None,
         layers=layers,
         shapes=shapes if editor else (),
         legend=legend,

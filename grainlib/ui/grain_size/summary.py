@@ -6,13 +6,14 @@ import streamlit as st
 
 from grainlib.lab import results
 from grainlib.lab.numbers import GrainMethod
+from grainlib.measure.comparison import Conformity, judge
 from grainlib.measure.field import FieldMeasurement
 from grainlib.measure.grain_size import format_g
 from grainlib.measure.methods import Method
 from grainlib.measure.sample import SampleMeasurement
 from grainlib.measure.statistics import count_of
-from grainlib.report.wording import g_interval, number
-from grainlib.store.records import Kind, Result, Revision
+from grainlib.report.wording import describe_limits, g_interval, number
+from grainlib.store.records import GRAIN_SIZE, Kind, Result, Revision
 from grainlib.ui.pickers import choose, link_to
 from grainlib.ui.problems import show_warnings
 from grainlib.ui.review import show_verdict
@@ -20,6 +21,7 @@ from grainlib.ui.session import current_store, current_user
 from grainlib.ui.text import escape
 
 _MOST_IN_STRIP = 30
+_CONFORMITY_COLOURS = {Conformity.PASS: "blue", Conformity.FAIL: "red", Conformity.TOO_CLOSE: "orange"}
 
 
 def show_sample(result: Result, sample: SampleMeasurement) -> None:
@@ -37,13 +39,21 @@ def show_sample(result: Result, sample: SampleMeasurement) -> None:
         if sample.more_fields_needed == 0:
             facts.append("no more fields needed for 10 %RA")
         st.caption(escape(" · ".join([*facts, *result.models])))
-        if result.generated or result.approved_by:
-            with st.container(horizontal=True):
-                if result.generated:
-                    st.badge("Generated example", color="violet")
-                if result.approved_by:
-                    st.badge(escape(f"Approved by {result.approved_by}"), color="green")
+        _show_badges(result, sample)
         show_warnings(result.warnings)
+
+
+def _show_badges(result: Result, sample: SampleMeasurement) -> None:
+    badges = [":violet-badge[Generated example]"] if result.generated else []
+    for limit in result.sample.limits:
+        if limit.quantity == GRAIN_SIZE and sample.g is not None:
+            verdict = judge(sample.g_low, sample.g_high, limit.low, limit.high)
+            words = escape(f"{verdict}: G must be {describe_limits(limit.low, limit.high)}")
+            badges.append(f":{_CONFORMITY_COLOURS[verdict]}-badge[{words}]")
+    if result.approved_by:
+        badges.append(f":green-badge[Approved by {escape(result.approved_by)}]")
+    if badges:
+        st.markdown(" ".join(badges))
 
 
 def show_field(revision: Revision, measured: FieldMeasurement, sample_id: int, *, is_editable: bool) -> None:

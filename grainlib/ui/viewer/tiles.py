@@ -12,8 +12,10 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
+
+from grainlib.errors import GrainlibError
 
 TILE_PX = 1024
 _MEMORY_BYTES = 256 * 2**20
@@ -38,7 +40,7 @@ class Raster:
     def of(cls, array: NDArray[Any], key: str | None = None) -> "Raster":
         """Show an array that is already in memory. Without a key, it is hashed at every call."""
         if key is None:
-            key = f"{array.shape}{hashlib.sha1(np.ascontiguousarray(array), usedforsecurity=False).hexdigest()}"
+            key = f"{array.shape}{hashlib.sha1(np.ascontiguousarray(array).data, usedforsecurity=False).hexdigest()}"
         return cls(key, (array.shape[0], array.shape[1]), lambda: array, array.nbytes)
 
 
@@ -108,7 +110,11 @@ def _tile(request: Request) -> Response:
     """At level n, one sample stands for 2**n by 2**n pixels."""
     where = request.path_params
     cut = {"picture": _picture_tile, "values": _values_tile}.get(where["kind"])
-    if cut is None or where["level"] > 10 or (array := _array(where["token"])) is None:
+    try:
+        array = _array(where["token"])
+    except (GrainlibError, OSError) as error:
+        return PlainTextResponse(f"The stored image cannot be read. {error}", 422)
+    if cut is None or array is None or where["level"] > 10:
         return Response(status_code=404)
     step = 2 ** where["level"]
     span = TILE_PX * step

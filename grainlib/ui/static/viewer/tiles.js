@@ -3,13 +3,16 @@
 const KEPT_BYTES = 256 * 2 ** 20;
 const RETRY_MS = 1500;
 
-/** The tiles of one image size. `onLoad` is called as each arrives, `onMissing` if the server has forgotten one. */
+/**
+ * The tiles of one image size. `onLoad` is called as each arrives, `onMissing` if the server has forgotten one, and
+ * `onUnreadable` with the reason if it cannot read one.
+ */
 export class Tiles {
   #tiles = new Map(); // In order of last use.
   #bytes = 0;
 
-  constructor({ width, height, tile_px }, onLoad, onMissing) {
-    Object.assign(this, { width, height, size: tile_px, onLoad, onMissing });
+  constructor({ width, height, tile_px }, listeners) {
+    Object.assign(this, { width, height, size: tile_px }, listeners);
     this.topLevel = Math.max(0, Math.ceil(Math.log2(Math.max(width, height) / tile_px)));
   }
 
@@ -48,6 +51,7 @@ export class Tiles {
     try {
       const response = await fetch(address);
       if (response.status === 404) this.onMissing();
+      if (response.status === 422) this.onUnreadable(await response.text());
       if (!response.ok) throw new Error(response.statusText);
       if (kind === "picture") {
         tile.content = await createImageBitmap(await response.blob());

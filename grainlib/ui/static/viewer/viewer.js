@@ -44,6 +44,7 @@ class Viewer {
   #pictureDrawn = "";
   #pictureState;
   #problemTimer;
+  #askedAt = 0;
 
   constructor(parent) {
     // Captions keep to the top, clear of the bars that microscopes burn in at the bottom.
@@ -82,7 +83,11 @@ class Viewer {
     if (data.width !== before?.width || data.height !== before?.height) {
       this.view.image = { width: data.width, height: data.height };
       this.view.fitted = true;
-      this.tiles = new Tiles(data, () => this.#tileArrived(), () => this.#askAgain());
+      this.tiles = new Tiles(data, {
+        onLoad: () => this.#tileArrived(),
+        onMissing: () => this.#askAgain(),
+        onUnreadable: (reason) => this.#showProblem(reason),
+      });
       this.#resize();
     }
     if (data.picture !== before?.picture) {
@@ -144,8 +149,8 @@ class Viewer {
 
   /** A rerun publishes the page's rasters again. */
   #askAgain() {
-    if (Date.now() - (this.askedAt ?? 0) < 1000) return;
-    this.askedAt = Date.now();
+    if (this.#closed.signal.aborted || Date.now() - this.#askedAt < 1000) return;
+    this.#askedAt = Date.now();
     this.outbox.flush();
   }
 
