@@ -175,6 +175,8 @@ def _combine(
 ) -> "tuple[list[FieldMeasurement], SampleMeasurement]":
     from grainlib.measure.sample import measure_sample
 
+    if not fields:
+        batch.finish()  # With nothing to say, leave any earlier results as they are.
     fields = [
         field.with_flag(f"This file is a copy of {original}, and so not another field.") if original else field
         for field, original in zip(fields, batch.copy_of, strict=True)
@@ -191,7 +193,9 @@ def _print_summary(fields: "Sequence[FieldMeasurement]", sample: "SampleMeasurem
     for field, g_in_sample in zip(fields, sample.field_g, strict=True):
         count = field_count(field, sample.method)
         left_out = ", left out" if g_in_sample is None else ""
-        typer.echo(f"{field.name}: G {format_g(count and count.g, 2)}, {field.whole_field.count:g} grains{left_out}")
+        typer.echo(
+            f"{field.name}: G {format_g(count.g if count else None, 2)}, {field.whole_field.count:g} grains{left_out}"
+        )
         for warning in field.warnings:
             tell(f"  Warning: {warning}")
     typer.echo(f"Sample: {describe_g(sample)}")

@@ -15,12 +15,14 @@ from grainlib.store.records import Estimate, Kind, Limit, Result
 
 TAG = "Tag: "
 NOT_GIVEN = "Not given"
+SECTION_PLANE = "Section plane"
 
 _GROUPINGS: dict[str, Callable[[Result], str]] = {
     "Dataset": lambda result: result.dataset_name,
     "Alloy": lambda result: result.sample.alloy,
     "Lot": lambda result: result.sample.lot,
     "Treatment": lambda result: result.sample.treatment,
+    SECTION_PLANE: lambda result: result.sample.plane,
     "Model or recipe": lambda result: " + ".join(result.models),
     "Date": lambda result: f"{result.sample.created_at:%Y-%m-%d}",
 }
@@ -47,7 +49,7 @@ class Compared:
     def conformity(self, limit: Limit | None = None) -> Conformity | None:
         """Against `limit`, or else against the sample's own."""
         limit = limit or self.limit
-        return limit and judge(self.low, self.high, limit.low, limit.high)
+        return judge(self.low, self.high, limit.low, limit.high) if limit else None
 
 
 def phase_names(results: Iterable[Result]) -> list[str]:

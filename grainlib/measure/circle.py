@@ -115,7 +115,9 @@ def count_fixed_circle(
         column.item() for column in _count_circles(layout, grains, centre, np.array([radius_px], float))
     )
     found = density(inside + intercepted / 2, grain_area, second_phase, calibration)
-    return CircleCount(**vars(found), target_grains=None, radius_px=radius_px, inside=inside, intercepted=intercepted)
+    return CircleCount(
+        **vars(found), target_grains=None, radius_px=radius_px, inside=int(inside), intercepted=int(intercepted)
+    )
 
 
 def _count_circles(

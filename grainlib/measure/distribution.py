@@ -98,7 +98,8 @@ def find_duplex(grains: GrainTable, calibration: Calibration | None) -> Duplex |
 
 
 def whole_grain_areas_um2(grains: GrainTable, calibration: Calibration) -> NDArray[np.float64]:
-    return np.array(grains.area_px, float)[~np.array(grains.is_cut, bool)] * calibration.um_per_px**2
+    areas_px = np.array(grains.area_px, np.float64)
+    return areas_px[~np.array(grains.is_cut, np.bool_)] * calibration.um_per_px**2
 
 
 def size_histogram(areas_um2: Iterable[NDArray[np.float64]], class_width_g: float = CLASS_WIDTH_G) -> SizeHistogram:

@@ -29,6 +29,7 @@ MOST_UNASSIGNED_FRACTION = 0.10
 SMALLEST_MEAN_DIAMETER_PX = 8
 _ELONGATED_INDEX = 1.6
 _NOTABLE_SECOND_PHASE_FRACTION = 0.02
+_NOTABLE_PARTED_SHARE = 0.05
 _DOMINANT_GRAIN_SHARE = 0.25
 
 
@@ -145,7 +146,7 @@ def measure_field(
         is_refused=is_refused,
     )
     flags = _flags(field, shares, grain_map.refusal)
-    return replace(field, flags=flags, warnings=(*flags, *warnings, *_cautions(field)))
+    return replace(field, flags=flags, warnings=(*flags, *warnings, *_cautions(field, layout.parted_grains())))
 
 
 def count_in_circle(
@@ -194,7 +195,7 @@ def _flags(field: FieldMeasurement, shares: Shares, refusal: str | None) -> tupl
     return tuple(flags)
 
 
-def _cautions(field: FieldMeasurement) -> list[str]:
+def _cautions(field: FieldMeasurement, parted_grains: int) -> list[str]:
     cautions = []
     if field.calibration is None:
         cautions.append("No scale is known, so there is no G. Counts and pixel sizes are given.")
@@ -211,6 +212,8 @@ def _cautions(field: FieldMeasurement) -> list[str]:
         )
     elif circle.count < FEWEST_GRAINS:
         cautions.append(f"The circle counts only {circle.count:g} grains; ASTM E112 asks for {FEWEST_GRAINS}.")
+    if parted_grains > max(_NOTABLE_PARTED_SHARE * count, 1):
+        cautions.append(f"{parted_grains:,} grains lie in separate pieces that share one id. Each counts only once.")
     if field.second_phase_fraction >= _NOTABLE_SECOND_PHASE_FRACTION and field.whole_field.g is not None:
         cautions.append(
             f"Second phase and pores cover {100 * field.second_phase_fraction:.1f} %. G is the matrix's; "

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from grainlib.errors import GrainlibError
 from grainlib.measure.runs import Runs
+from grainlib.measure.statistics import count_of
 from grainlib.segment.gaps import fill_boundaries, space_filled
 from grainlib.segment.grain_map import GrainMap, PixelClass
 
@@ -26,8 +27,10 @@ def grain_map_from_labels(labels: NDArray[Any], classes: NDArray[Any] | None = N
             return GrainMap(labels, classes * ~is_grain)
         return GrainMap(space_filled(labels) * is_grain if (is_grain & (labels == 0)).any() else labels, classes)
 
-    labels = fill_boundaries(labels)
-    return GrainMap(labels, np.where(labels > 0, np.uint8(PixelClass.GRAIN), np.uint8(PixelClass.UNASSIGNED)))
+    filled = fill_boundaries(labels)
+    # Judged after filling, which joins a grain's twins; but filling would also make one grain of a whole mask.
+    _require_own_ids(labels if ((labels == 0) | (labels == labels.max())).all() else filled)
+    return GrainMap(filled, np.where(filled > 0, np.uint8(PixelClass.GRAIN), np.uint8(PixelClass.UNASSIGNED)))
 
 
 def _checked_labels(labels: NDArray[Any]) -> NDArray[np.int32]:
@@ -42,20 +45,20 @@ def _checked_labels(labels: NDArray[Any]) -> NDArray[np.int32]:
         raise GrainlibError("A label image holds whole numbers, but this one has fractions.")
     if labels.max() > np.iinfo(np.int32).max:
         labels = np.searchsorted(np.union1d(labels, labels.dtype.type(0)), labels)
-    labels = labels.astype(np.int32, copy=False)
+    return labels.astype(np.int32, copy=False)
 
+
+def _require_own_ids(labels: NDArray[np.int32]) -> None:
+    """Specks aside, grains have about one piece each. A mask, a photograph or ids that wrapped around have many."""
     runs = Runs.of(labels)
     values = runs.values(labels)
-    piece = runs.pieces(values)
-    # Specks aside, labels have about one piece each. A mask, a photograph or ids that wrapped around have many.
-    ids, pieces = len(np.unique(values[values > 0])), np.bincount(piece, runs.length * (values > 0))
-    if (pieces > 9).sum() > 1.5 * ids + 1 or np.count_nonzero(pieces) > 20 * ids + 100:
+    ids, areas = len(np.unique(values[values > 0])), np.bincount(runs.pieces(values), runs.length * (values > 0))
+    if (areas > 9).sum() > 1.5 * ids + 1 or np.count_nonzero(areas) > 20 * ids + 100:
         raise GrainlibError(
-            f"This is not a label image: its {np.count_nonzero(pieces):,} separate regions share {ids:,} value(s), "
-            "where each grain needs its own. `grainlib prepare` makes labels from boundary masks, "
-            "and `grainlib grains` from micrographs."
+            f"This is not a label image: its {np.count_nonzero(areas):,} separate regions share "
+            f"{count_of(ids, 'value')}, where each grain needs its own. `grainlib prepare` makes labels from "
+            "boundary masks, and `grainlib grains` from micrographs."
         )
-    return labels
 
 
 def _checked_classes(classes: NDArray[Any], shape: tuple[int, ...]) -> NDArray[np.uint8]:

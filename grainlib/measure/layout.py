@@ -59,6 +59,13 @@ class Layout:
     def area_px(self, pixel_class: PixelClass) -> int:
         return int(self.runs.length[self.run_class == pixel_class.value].sum())
 
+    def parted_grains(self) -> int:
+        """How many grains lie in separate pieces that neither the frame nor an exclusion explains."""
+        grain_of_piece = np.full(self.run_piece.max() + 1, NO_GRAIN)
+        grain_of_piece[self.run_piece] = self.run_grain
+        pieces = np.bincount(grain_of_piece[grain_of_piece != NO_GRAIN], minlength=len(self.ids))
+        return int(((pieces > 1) & ~self.grains_with(self.runs.on_frame | self.run_meets_exclusion)).sum())
+
     def grains_with(self, run_flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """For each grain, whether any of its runs is flagged."""
         return np.bincount(self.run_grain[run_flags & (self.run_grain != NO_GRAIN)], minlength=len(self.ids)) > 0

@@ -1,4 +1,4 @@
-"""A planimetric count that a person clicks, for a check or for when every model fails."""
+"""Counts that a person makes, for a check or for when every model fails."""
 
 import math
 from dataclasses import dataclass
@@ -30,3 +30,8 @@ def count_clicks(clicks: Clicks, calibration: Calibration | None) -> CircleCount
     return CircleCount(
         **vars(found), target_grains=None, radius_px=clicks.radius_px, inside=inside, intercepted=intercepted
     )
+
+
+def point_count_percent(hits: int, boundary_points: int, grid_points: int) -> float:
+    """A phase's fraction by ASTM E562, as a check on a pixel fraction. A point on its boundary counts a half."""
+    return 100 * (hits + boundary_points / 2) / grid_points

@@ -37,7 +37,7 @@ class Particles:
 
     def diameters_px(self, whole_only: bool = True) -> NDArray[np.float64]:
         """Of circles with the same areas."""
-        diameters = np.sqrt(4 * np.array(self.area_px, float) / np.pi)
+        diameters: NDArray[np.float64] = np.sqrt(4 * np.array(self.area_px, float) / np.pi)
         return diameters[~np.array(self.is_cut, bool)] if whole_only else diameters
 
 

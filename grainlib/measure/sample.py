@@ -79,6 +79,14 @@ def combine_values(values: Sequence[float], method: Method) -> SampleMeasurement
     )
 
 
+def g_over_planes(plane_g: Sequence[float]) -> float:
+    """The G of elongated grains, from that of each principal plane or direction.
+
+    The standard takes the geometric mean of N_A or of the intercepts here, and only here: that is the mean of G.
+    """
+    return statistics.fmean(plane_g)
+
+
 def measure_sample(
     fields: Sequence[FieldMeasurement], method: Method = Method.WHOLE_FIELD, target_grains: int | None = None
 ) -> SampleMeasurement:

@@ -7,7 +7,7 @@ from grainlib.images.micrograph import Micrograph
 from grainlib.measure.circle import CircleCount
 from grainlib.measure.distribution import CLASS_WIDTH_G
 from grainlib.measure.field import FieldMeasurement
-from grainlib.measure.grain_size import format_g
+from grainlib.measure.grain_size import UM_PER_MM, format_g
 from grainlib.measure.intercepts import InterceptCount
 from grainlib.measure.methods import Method
 from grainlib.measure.planimetric import WholeFieldCount
@@ -108,7 +108,7 @@ def _method_facts(sample: SampleMeasurement) -> list[tuple[str, str]]:
 def _field_row(field: FieldMeasurement, method: Method, g_in_sample: float | None) -> dict[str, str]:
     count = field_count(field, method)
     if isinstance(count, InterceptCount):
-        length_mm = field.calibration and count.length_px * field.calibration.um_per_px / 1000
+        length_mm = count.length_px * field.calibration.um_per_px / UM_PER_MM if field.calibration else None
         working = {
             "Intersections": f"{count.score:,.1f}",
             "Length,\nmm": quantity(length_mm),
@@ -123,17 +123,19 @@ def _field_row(field: FieldMeasurement, method: Method, g_in_sample: float | Non
         working = {
             "Whole\ngrains": number(inside, ","),
             "Cut\ngrains": number(cut, ","),
-            "Count": number(count and count.count, ",.1f"),
-            "Area,\nmm²": quantity(count and count.area_mm2),
-            "Grains\nper mm²": quantity(count and count.grains_per_mm2),
+            "Count": number(count.count if count else None, ",.1f"),
+            "Area,\nmm²": quantity(count.area_mm2 if count else None),
+            "Grains\nper mm²": quantity(count.grains_per_mm2 if count else None),
         }
     is_sized = not field.is_refused
     return {
         "Field": field.name,
         **working,
         "Second\nphase, %": f"{100 * field.second_phase_fraction:.1f}",
-        "Anisotropy\nindex": number(field.anisotropy and field.anisotropy.index, ".2f") if is_sized else MISSING,
-        "Largest\ngrain, G": format_g(field.largest_grain and field.largest_grain.g),
+        "Anisotropy\nindex": number(field.anisotropy.index if field.anisotropy else None, ".2f")
+        if is_sized
+        else MISSING,
+        "Largest\ngrain, G": format_g(field.largest_grain.g if field.largest_grain else None),
         "G": "left out" if g_in_sample is None else format_g(g_in_sample, 2),
     }
 

@@ -81,14 +81,14 @@ def _phase_rows(phases: Sequence[PhaseSummary], unit: str) -> list[dict[str, str
             "Area, %": f"{phase.area_percent.mean:.2f}",
             "Standard\ndeviation, %": number(phase.area_percent.standard_deviation, ".2f"),
             "Particles": f"{phase.particles:,}",
-            "Particles\nper mm²": quantity(phase.particles_per_mm2 and phase.particles_per_mm2.mean),
+            "Particles\nper mm²": quantity(phase.particles_per_mm2.mean if phase.particles_per_mm2 else None),
             f"Mean\ndiameter, {unit}": quantity(phase.mean_diameter),
             f"Median\ndiameter, {unit}": quantity(phase.median_diameter),
         }
         if any(each.thickness for each in phases):
             layer = phase.thickness
             spread = f" ± {quantity(layer.half_interval, 2)}" if layer and layer.half_interval is not None else ""
-            row[f"Layer thickness, {unit},\nwith 95 % interval"] = quantity(layer and layer.mean) + spread
+            row[f"Layer thickness, {unit},\nwith 95 % interval"] = quantity(layer.mean if layer else None) + spread
         rows.append(row)
     return rows
 

@@ -46,8 +46,8 @@ def phase_document(fields: Sequence[PhaseFieldMeasurement], sample: PhaseSampleM
         "fields": [
             {
                 "file": field.name,
-                "um_per_px": field.calibration and field.calibration.um_per_px,
-                "scale_source": field.calibration and field.calibration.source,
+                "um_per_px": field.calibration.um_per_px if field.calibration else None,
+                "scale_source": field.calibration.source if field.calibration else None,
                 "excluded_fraction": field.excluded_fraction,
                 "warnings": field.warnings,
                 "phases": [_phase_cells(field, phase) for phase in field.phases],
@@ -70,19 +70,19 @@ def _sample_row(phase: PhaseSummary, unit: str) -> dict[str, Cell]:
         "used_fields": len(percent.values),
         "more_needed_fields": percent.more_fields_needed,
         "found_particles": phase.particles,
-        "particles_per_mm2": phase.particles_per_mm2 and phase.particles_per_mm2.mean,
+        "particles_per_mm2": phase.particles_per_mm2.mean if phase.particles_per_mm2 else None,
         f"mean_diameter_{unit}": phase.mean_diameter,
         f"median_diameter_{unit}": phase.median_diameter,
-        f"mean_thickness_{unit}": phase.thickness and phase.thickness.mean,
-        f"half_interval_95_thickness_{unit}": phase.thickness and phase.thickness.half_interval,
+        f"mean_thickness_{unit}": phase.thickness.mean if phase.thickness else None,
+        f"half_interval_95_thickness_{unit}": phase.thickness.half_interval if phase.thickness else None,
     }
 
 
 def _scale_cells(field: PhaseFieldMeasurement) -> dict[str, Cell]:
     return {
         "file": field.name,
-        "scale_um_per_px": field.calibration and field.calibration.um_per_px,
-        "scale_source": field.calibration and field.calibration.source.value,
+        "scale_um_per_px": field.calibration.um_per_px if field.calibration else None,
+        "scale_source": field.calibration.source.value if field.calibration else None,
         "excluded_percent": 100 * field.excluded_fraction,
     }
 
@@ -95,8 +95,8 @@ def _phase_cells(field: PhaseFieldMeasurement, phase: Phase) -> dict[str, Cell]:
         "half_pixel_at_edges_percent": phase.edge_sensitivity_percent,
         "found_particles": len(phase.particles),
         "particles_per_mm2": phase.particles_per_mm2,
-        "mean_thickness_px": layer and layer.mean_px,
-        "mean_thickness_um": layer and calibration and layer.mean_px * calibration.um_per_px,
+        "mean_thickness_px": layer.mean_px if layer else None,
+        "mean_thickness_um": layer.mean_px * calibration.um_per_px if layer and calibration else None,
     }
 
 
@@ -112,6 +112,6 @@ def _particle_rows(field: PhaseFieldMeasurement, phase: Phase) -> Iterator[tuple
 
 def _thickness_rows(field: PhaseFieldMeasurement, phase: Phase) -> Iterator[tuple[Cell, ...]]:
     in_px = (phase.layer.position_px, phase.layer.thickness_px) if phase.layer else ((), ())
-    scale = field.calibration and field.calibration.um_per_px
+    scale = field.calibration.um_per_px if field.calibration else None
     in_um = [significant(np.multiply(column, scale)) if scale else repeat(None) for column in in_px]
     return zip(repeat(field.name), repeat(phase.name), *in_px, *in_um)

@@ -103,6 +103,12 @@ def test_no_file_is_written_twice_or_over_an_input(grainlib, micrographs, tmp_pa
     assert len(list(tmp_path.iterdir())) == 2
 
 
+def test_a_run_in_which_nothing_works_leaves_earlier_results(grainlib, tmp_path):
+    (tmp_path / "results.json").write_text("earlier")
+    assert "1 of 1" in grainlib("grains", tmp_path / "typo.png", "--out", tmp_path, "--model", "watershed")[0]
+    assert (tmp_path / "results.json").read_text() == "earlier"
+
+
 def test_measure_prints_the_documented_keys(grainlib, labels):
     code, output, _ = grainlib("measure", labels, "--um-per-px", 1, "--target-grains", 80, "--json")
     (field,), sample = (json.loads(output)[key] for key in ("fields", "sample"))

@@ -61,6 +61,17 @@ def test_ids_need_not_be_consecutive(ids):
     assert measure_field(grain_map, None).grains.area_px == (100, 100, 100)
 
 
+def test_twins_that_share_an_id_across_a_line_are_one_grain():
+    twinned = squares(height=40, width=40) * (with_lines(squares(height=20, width=40)) > 0)
+    field = measure_field(grain_map_from_labels(twinned[10:370, 10:370]), ONE_UM, target_grains=45)
+    assert (field.whole_field.count, field.warnings) == (81, ())
+
+
+def test_a_few_ids_that_wrapped_around_are_pointed_out():
+    field = measure_field(grain_map_from_labels(squares(360, 360) % 256 + 1), ONE_UM)
+    assert "in separate pieces that share one id" in field.warnings[0]
+
+
 def test_given_classes_decide_what_a_gap_is():
     labels, classes = with_lines(squares(100, 100)), np.ones((100, 100), np.uint8)
     classes[:, 39:41], classes[90:] = PixelClass.SECOND_PHASE, PixelClass.EXCLUDED

@@ -4,6 +4,7 @@ from pydantic import TypeAdapter
 
 from grainlib.errors import GrainlibError
 from grainlib.images.calibration import Calibration
+from grainlib.measure.manual import point_count_percent
 from grainlib.measure.phases import PhaseFieldMeasurement, measure_phase_field, measure_phase_sample
 from grainlib.segment.phase_map import PhaseMap
 
@@ -31,6 +32,16 @@ def test_two_thousand_small_discs_are_counted_and_said_to_be_too_fine():
 def test_edge_sensitivity_is_what_half_a_pixel_adds():
     smaller, phase, larger = (measured(discs(diameter, 100, 2, 2)).phases[1] for diameter in (59, 60, 61))
     assert phase.edge_sensitivity_percent == pytest.approx((larger.area_percent - smaller.area_percent) / 2, rel=0.05)
+
+
+def test_point_count_example():
+    assert point_count_percent(18, 4, 100) == 20
+
+
+def test_a_recipes_warnings_and_a_changed_scale_reach_the_field():
+    phase_map = PhaseMap(np.zeros((9, 9), np.uint8), ("matrix",), warnings=("Unused rule.",), sorted_at_um_per_px=0.5)
+    assert measure_phase_field(phase_map, HALF_UM).warnings == ("Unused rule.",)
+    assert "Apply the recipe again" in measure_phase_field(phase_map, Calibration(1)).warnings[1]
 
 
 def test_a_data_bar_changes_nothing():

@@ -40,6 +40,12 @@ def test_matrix_fraction_example():
     assert (found.g, found.g_uncorrected) == pytest.approx((6.918, 6.597), abs=0.001)
 
 
+@pytest.mark.parametrize(("percent", "correction"), [(2, 0.03), (5, 0.07), (10, 0.15), (20, 0.32), (40, 0.74)])
+def test_size_of_the_matrix_correction(percent, correction):
+    found = density(75, 100 - percent, percent, ONE_UM)
+    assert found.g - found.g_uncorrected == pytest.approx(correction, abs=0.005)
+
+
 def test_squares_count_exactly():
     count = measured(squares()[10:210, 10:310]).whole_field
     assert (count.inside, count.edge, count.corner, count.count) == (126, 46, 4, 150)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from grainlib.measure.field import measure_field
-from grainlib.measure.grain_size import density_from_g, g_from_density
+from grainlib.measure.grain_size import density_from_g, g_from_density, g_from_intercept
 from grainlib.measure.manual import Clicks
 from grainlib.measure.methods import Method
-from grainlib.measure.sample import combine_values, measure_sample
+from grainlib.measure.sample import combine_values, g_over_planes, measure_sample
 from tests.measure.structures import ONE_UM, as_map, measured, periodic_voronoi, squares, whole_field_density, window
 
 
@@ -38,6 +38,11 @@ def test_g_is_never_averaged_and_a_wide_interval_is_open():
     assert (planimetric.g_low, intercept.g_high) == (None, None)
     assert planimetric.g_high > planimetric.g > intercept.g > intercept.g_low
     assert "one end of the interval is open" in planimetric.warnings[1]
+
+
+def test_three_principal_planes_or_directions():
+    assert g_over_planes([g_from_intercept(um) for um in (60, 30, 20)]) == pytest.approx(6.553, abs=0.001)
+    assert g_over_planes([g_from_density(count) for count in (400, 1600, 800)]) == pytest.approx(6.690, abs=0.001)
 
 
 def test_one_field_has_no_interval():

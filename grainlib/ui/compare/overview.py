@@ -10,6 +10,8 @@ import streamlit as st
 from grainlib import colours
 from grainlib.lab import comparisons
 from grainlib.lab.comparisons import Compared
+from grainlib.measure.grain_size import format_g
+from grainlib.measure.sample import g_over_planes
 from grainlib.report.table import Cell, Table, as_csv
 from grainlib.report.wording import MISSING, interval
 from grainlib.store.records import Kind
@@ -66,7 +68,7 @@ def show_overview(selection: Selection) -> None:
 
 
 def _show_group_means(selection: Selection) -> None:
-    rows = []
+    rows: list[dict[str, Any]] = []
     for group, entries in selection.groups.items():
         mean = comparisons.group_mean(current_store(), entries)
         rows.append(
@@ -78,6 +80,11 @@ def _show_group_means(selection: Selection) -> None:
             }
         )
     _show_rows(rows, f"Mean {selection.title}")
+    if selection.grouping == comparisons.SECTION_PLANE and selection.kind == Kind.GRAINS:
+        planes = [row[f"Mean {selection.title}"] for row in rows if row[selection.grouping] != comparisons.NOT_GIVEN]
+        if len(planes) == 3 and None not in planes:
+            overall = format_g(g_over_planes(planes), 2)
+            st.caption(f"If these are the three principal planes of one material, its overall G is {overall}.")
 
 
 def _show_table(selection: Selection) -> None:
