@@ -9,9 +9,7 @@ from grainlib.rules.recipe import Recipe
 from grainlib.rules.sorting import Sorting, sort_regions
 from grainlib.segment.phase_map import PhaseMap
 from grainlib.segment.regions import Regions
-
-_THRESHOLD_CHANGE = 0.2
-_NOTABLE_POINTS = 2.0
+from grainlib.segment.thresholds import NOTABLE_POINTS, TRIAL_CHANGE
 
 
 def apply_recipe(recipe: Recipe, regions: Regions, calibration: Calibration | None = None) -> PhaseMap:
@@ -34,7 +32,7 @@ def _percent_ranges(sorting: Sorting, calibration: Calibration | None) -> NDArra
     """
     recipe = sorting.recipe
     percents = [sorting.area_percents()]
-    for factor in (1 - _THRESHOLD_CHANGE, 1 + _THRESHOLD_CHANGE):
+    for factor in (1 - TRIAL_CHANGE, 1 + TRIAL_CHANGE):
         moved = {}
         for threshold, value in recipe.thresholds():
             if follows_brightness(threshold.feature):
@@ -50,9 +48,9 @@ def _doubts(sorting: Sorting, calibration: Calibration | None) -> tuple[str, ...
     for name, (percent, low, high) in zip(sorting.recipe.classes, percents, strict=True):
         if percent == 0:
             warnings.append(f"No region met the rules for {name}.")
-        if max(high - percent, percent - low) > _NOTABLE_POINTS:
+        if max(high - percent, percent - low) > NOTABLE_POINTS:
             warnings.append(
                 f"{name} would read {low:.1f} to {high:.1f} % with its brightness thresholds "
-                f"{100 * _THRESHOLD_CHANGE:.0f} % stricter or looser. Check the overlay."
+                f"{100 * TRIAL_CHANGE:.0f} % stricter or looser. Check the overlay."
             )
     return tuple(warnings)

@@ -15,7 +15,7 @@ from grainlib.segment.region_features import measure_regions
 from grainlib.segment.region_settings import SOURCES, RegionSettings, Source, ThresholdSettings
 from grainlib.segment.regions import Regions, member_array
 from grainlib.segment.registry import ModelRecord
-from grainlib.segment.thresholds import beyond_threshold
+from grainlib.segment.thresholds import TRIAL_CHANGE, threshold
 
 MOST_REGIONS = 300_000
 """From one source in one field."""
@@ -42,10 +42,19 @@ class RegionFinder:
         if self._sam:
             found["sam"] = self._sam.masks(micrograph, specimen, part_of(progress, 0, 0.9))
         progress(0.9 if self._sam else 0, "Measuring regions")
-        if dark := self.settings.dark:
-            found["dark"] = _islands(beyond_threshold(grey, specimen.pixels, dark, bright=False), dark.smallest_px)
-        if bright := self.settings.bright:
-            found["bright"] = _islands(beyond_threshold(grey, specimen.pixels, bright, bright=True), bright.smallest_px)
+        by_level: dict[Source, ThresholdSettings | None] = {"dark": self.settings.dark, "bright": self.settings.bright}
+        warnings = []
+        for source, settings in by_level.items():
+            if settings:
+                cut = threshold(grey, specimen.pixels, settings, bright=source == "bright")
+                found[source] = _islands(cut.pixels, settings.smallest_px)
+                if cut.is_sensitive and not self._sam:
+                    warnings.append(
+                        f"The {source} regions shade into the rest. With their level {100 * TRIAL_CHANGE:.0f} % "
+                        f"stricter or looser they would cover {cut.percents[0]:.1f} to {cut.percents[2]:.1f} %."
+                    )
+        if self.settings.sam and self.settings.sam.prompts != "rows" and not any(by_level.values()):
+            warnings += _missed_particles(found["sam"], grey, specimen.pixels)
         uncovered = specimen.pixels & ~_covered([mask for masks in found.values() for mask in masks], grey.shape)
         found["remainder"] = _islands(uncovered, _SMALLEST_REMAINDER_PX)
 
@@ -57,7 +66,6 @@ class RegionFinder:
         piece_areas_px = np.bincount(pieces.ravel())
         on_frame = np.zeros(len(piece_areas_px), bool)
         on_frame[np.r_[0, inner_pieces[0], inner_pieces[-1], inner_pieces[:, 0], inner_pieces[:, -1]]] = True
-        relies_on_sam = self.settings.sam and self.settings.sam.prompts != "rows" and not (dark or bright)
         return Regions(
             pieces,
             piece_areas_px,
@@ -67,7 +75,7 @@ class RegionFinder:
             sources.astype(np.uint8),
             measure_regions(masks, sources == SOURCES.index("remainder"), grey, specimen.pixels),
             self.record,
-            _missed_particles(found["sam"], grey, specimen.pixels) if relies_on_sam else (),
+            tuple(warnings),
         )
 
 
@@ -118,7 +126,7 @@ def _touching(pieces: NDArray[np.int32]) -> NDArray[np.int32]:
 
 def _missed_particles(masks: Sequence[Mask], grey: NDArray[np.uint8], specimen: NDArray[np.bool_]) -> tuple[str, ...]:
     """SAM finds at most one particle a prompt, so it silently misses most of a fine, dense dispersion."""
-    dark = beyond_threshold(grey, specimen, ThresholdSettings(), bright=False)
+    dark = threshold(grey, specimen, ThresholdSettings(), bright=False).pixels
     minority = dark if 2 * dark.sum() < specimen.sum() else specimen & ~dark
     outlined = _covered([mask for mask in masks if mask.area_px < specimen.sum() / 4], grey.shape)
     share = (outlined & minority).sum() / minority.sum() if minority.any() else 1

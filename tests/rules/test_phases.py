@@ -39,7 +39,7 @@ def test_a_data_bar_changes_nothing(name):
 def test_a_blank_field_has_no_second_phase_and_says_so(name, grey, noise):
     phase_map = phases_of(load_recipe(name), with_noise(np.full((100, 100), grey), noise))
     assert not phase_map.classes.any()
-    assert "No region met the rules" in phase_map.warnings[0]
+    assert "No region met the rules" in phase_map.warnings[-1]
 
 
 @NO_DOWNLOAD
@@ -58,6 +58,12 @@ def test_uneven_light_does_not_move_the_fraction(name):
 def test_two_phase_finds_a_dark_majority():
     pixels, share = dispersion(200, radius_px=5, greys=(60, 200))
     assert phases_of(load_recipe("two-phase"), pixels).classes.mean() == pytest.approx(1 - share, abs=0.015)
+
+
+def test_phases_that_shade_into_each_other_are_flagged():
+    ramp = with_noise(np.tile(np.linspace(50, 200, 300), (50, 1)), 0)
+    assert "they would cover 45" in phases_of(load_recipe("two-phase"), ramp).warnings[0]
+    assert phases_of(load_recipe("two-phase"), discs((30, 40), noise=5)[0]).warnings == ()
 
 
 def test_a_fraction_that_hangs_on_a_threshold_comes_with_its_range():
