@@ -36,13 +36,13 @@ picture, answer = st.columns([29, 11], gap="medium")
 with picture:
     image.show_field(field, revision, measured, view, target_grains, is_editable=is_editable)
 with answer:
+    if shown.is_current and not show_runs_under_way(shown.sample.id, Kind.GRAINS) and revision.grains is None:
+        link_to("segment", "Segment this sample", sample=shown.sample.id)
     if result and numbers:
         summary.show_sample(result, numbers.sample)
         show_downloads(result)
         st.divider()
     summary.show_field(revision, measured, shown.sample.id, is_editable=is_editable)
-    if shown.is_current and not show_runs_under_way(shown.sample.id, Kind.GRAINS) and revision.grains is None:
-        link_to("segment", "Segment this sample", sample=shown.sample.id)
     summary.show_field_strip(details.g_by_field(numbers), statuses, field.id)
 
 give_way_to_viewer()

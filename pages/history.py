@@ -20,7 +20,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     )
     hint = "Dataset, sample, alloy, lot, treatment, tag or model"
     text = st.text_input("Search", placeholder=hint, icon=":material/search:", key="search", bind="query-params")
-    kind = st.selectbox("Of", ["Both", *KINDS], width=160, key="of", bind="query-params")
+    kind = st.selectbox("Kind", ["Any", *KINDS], width=160, key="kind", bind="query-params")
 
 if shown in LISTINGS:
     listing, noun = LISTINGS[shown]

@@ -16,13 +16,14 @@ def literal(text: object) -> str:
 
 def new_chart(x_title: str, y_title: str, height_px: int = 300) -> go.Figure:
     """An empty figure to add traces to. Give the titles with their units."""
-    axis = {"gridcolor": colours.GRID, "zeroline": False, "automargin": True}
+    axis = {"gridcolor": colours.GRID, "zeroline": False, "automargin": True, "ticks": "outside", "tickcolor": "#fff"}
+    title = {"standoff": 10, "font": {"size": 13}}
     layout = {
         "template": "none",  # The default template takes longer to copy than the rest takes to draw.
         "height": height_px,
         "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
-        "xaxis": {**axis, "title": {"text": x_title, "standoff": 8}, "showline": True, "linecolor": "#aab2bb"},
-        "yaxis": {**axis, "title": {"text": y_title, "standoff": 8}},
+        "xaxis": {**axis, "title": {"text": x_title, **title}, "showline": True, "linecolor": "#aab2bb"},
+        "yaxis": {**axis, "title": {"text": y_title, **title}},
         "colorway": colours.SERIES,
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "font": {"family": "Source Sans, sans-serif", "size": 13, "color": colours.INK},

@@ -110,7 +110,7 @@ class GrainEditor(Editor):
         if doubt := self.review.doubt:
             question = "Is this a boundary?" if doubt.count_change < 0 else "Is a boundary missing here?"
             at = doubt.column, doubt.row
-            shapes += [Marks([at], colours.DOUBT, "ring"), Text(at, question, above_px=36)]
+            shapes += [Marks([at], colours.TEST_FIGURE, "ring"), Text(at, question, above_px=36)]
         return shapes
 
     def _own_tools(self) -> list[Tool]:

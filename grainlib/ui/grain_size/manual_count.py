@@ -25,9 +25,10 @@ class CountEditor(Editor):
     def __init__(self, revision: Revision, measured: FieldMeasurement) -> None:
         super().__init__(revision)
         self.shape, sweep = measured.shape, measured.sweep
+        centre = sweep.centre_row, sweep.centre_column
         # The model's own circle, where there is one, so that the two counts can be compared.
-        radius_px = measured.circle.radius_px or max(0.9 * sweep.largest_radius_px, 1)
-        self.blank = Clicks((sweep.centre_row, sweep.centre_column), radius_px)
+        radius_px = measured.circle.radius_px or 0.9 * min(sweep.largest_radius_px, self._room_px(centre))
+        self.blank = Clicks(centre, max(radius_px, 1))
 
     @property
     def clicks(self) -> Clicks:
@@ -63,15 +64,17 @@ class CountEditor(Editor):
             return replace(clicks, inside=rest[:inside], intercepted=rest[inside:])
         if marks:
             raise GrainlibError("The marks belong to this circle. Clear the count before placing another.")
-        return Clicks(point, self._fitting_radius(point, math.dist(event.points[0], event.points[-1])))
-
-    def _fitting_radius(self, centre: tuple[float, float], radius_px: float) -> float:
-        (row, column), (rows, columns) = centre, self.shape
-        fits = radius_px <= min(row, column, rows - 1 - row, columns - 1 - column)
-        for box in self.revision.exclusions:
-            down, across = box.slices
-            gaps = max(down.start - row, row - down.stop, 0), max(across.start - column, column - across.stop, 0)
-            fits &= math.hypot(*gaps) >= radius_px
-        if not fits:
+        radius_px = round(math.dist(event.points[0], event.points[-1]), 1)
+        if radius_px > self._room_px(point):
             raise GrainlibError("The circle must lie wholly on the specimen.")
-        return round(radius_px, 1)
+        return Clicks(point, radius_px)
+
+    def _room_px(self, centre: tuple[float, float]) -> float:
+        """The distance to the frame or the nearest excluded bar."""
+        (row, column), (rows, columns) = centre, self.shape
+        bars = [box.slices for box in self.revision.exclusions]
+        gaps = [
+            math.hypot(max(down.start - row, row - down.stop, 0), max(across.start - column, column - across.stop, 0))
+            for down, across in bars
+        ]
+        return min(row, column, rows - 1 - row, columns - 1 - column, *gaps)

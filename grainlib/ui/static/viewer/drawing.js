@@ -1,7 +1,7 @@
 // Draws the picture, vector shapes and the scale bar.
 
 const HALO = "#000000a0"; // Under every line, so that it shows on bright and dark metal alike.
-const FONT = "600 13px system-ui, sans-serif";
+const FONT = '600 14px "Source Sans", sans-serif';
 
 /** Returns whether any picture is on screen, and whether it is there in full detail. */
 export function drawPicture(context, view, tiles, url) {
