@@ -1,4 +1,4 @@
-"""Reading files, and finding and reading scale bars. `--full` draws ten times as many bars, and a larger mosaic."""
+"""Reading files, and finding and reading scale bars. `--full` draws four times as many bars, and a larger mosaic."""
 
 import sys
 import tempfile
@@ -23,7 +23,7 @@ from grainlib.images.scale_bar import read_scale_bar
 from grainlib.learn.generate import generate_micrograph
 from tests.images.drawn import STYLES, as_jpeg, etched, with_bar
 
-_FIRST_SEED = 1000
+_FIRST_SEED = 2000
 """Above those that the tests and the choice of thresholds used."""
 
 
@@ -99,7 +99,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         reading(Path(folder), 10_000 if is_full else 5000)
         refusal(Path(folder) / "huge.tif")
-    drawn_bars(40 if is_full else 4)
+    drawn_bars(16 if is_full else 4)
 
 
 if __name__ == "__main__":

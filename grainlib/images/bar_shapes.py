@@ -59,18 +59,29 @@ def _bars_among(
         stroke
         for stroke in drawn
         if stands_out(pixels, stroke)
+        and _is_no_boundary(pixels, stroke, label, paper)
         and not any(text.grown(2, 0, pixels.shape).covers(stroke.box) for text in [label, *other_text])
         and not _frames(pixels, stroke, label)
     ]
     lines = [line for line in lines if not any(_is_fringe(line.box, other.box) for other in lines)]
     placed = [line for line in lines if _is_over_or_under(line.box, label)]
-    placed = placed or [line for line in lines if _is_beside(line.box, label, other_text)]
+    placed = placed or [line for line in lines if _is_beside(pixels, line.box, label, other_text)]
     return _split_by_label(pixels, lines, label) or [
         None
         if _is_segment(line, [one for one in strokes if not _is_fringe(one.box, line.box)])
         else _measure(pixels, line, line)
         for line in placed
     ]
+
+
+def _is_no_boundary(pixels: NDArray[np.uint8], line: Stroke, label: Box, paper: Colour) -> bool:
+    """Whether something sets it apart from a grain boundary that happens to run straight and level."""
+    if is_ink(line.colour.min(), line.colour.max()) and not 40 < np.ptp(line.colour) < 150:
+        return True
+    if near(pixels[label.slices], paper, 8).mean() > 0.4 and is_ink(paper.min(), paper.max()):
+        return bool(near(pixels[line.box.grown(0, line.box.height + 4, pixels.shape).slices], paper, 30).mean() > 0.4)
+    has_ticks = all(0 < _tick_width(pixels, line, inwards) <= line.box.height + 2 for inwards in (1, -1))
+    return has_ticks and line.box.width > label.width and _is_over_or_under(line.box, label)
 
 
 def _split_by_label(pixels: NDArray[np.uint8], lines: list[Stroke], label: Box) -> list[Bar | None]:
@@ -102,11 +113,17 @@ def _is_over_or_under(bar: Box, label: Box) -> bool:
     return min(map(abs, offsets)) <= slack and -label.height / 3 <= gap <= 1.5 * label.height
 
 
-def _is_beside(bar: Box, label: Box, other_text: list[Box]) -> bool:
+def _is_beside(pixels: NDArray[np.uint8], bar: Box, label: Box, other_text: list[Box]) -> bool:
     row = bar.centre[0]
     between = Box(min(bar.right, label.right), int(row), max(bar.left, label.left), int(row) + 1)
     is_clear = between.width > -label.height / 2 and not any(text.overlaps(between) for text in other_text)
-    return _is_level(bar, label) and is_clear
+    return (
+        _is_level(bar, label) and is_clear and (between.width < 2 * label.height or _is_blank(pixels, between, label))
+    )
+
+
+def _is_blank(pixels: NDArray[np.uint8], gap: Box, label: Box) -> bool:
+    return bool(near(pixels[gap.slices], median_colour(pixels[label.slices]), 12).mean() > 0.85)
 
 
 def _is_level(bar: Box, label: Box) -> bool:
@@ -183,7 +200,7 @@ def _tick_width(pixels: NDArray[np.uint8], line: Stroke, inwards: int) -> int:
     """How many columns at one end are taller than the line."""
     box = line.box
     rows = [row for row in (box.top - 2, box.bottom + 1) if 0 <= row < len(pixels)]
-    taller = line.matches(pixels[rows, box.left : box.right]).any(axis=0)[::inwards]
+    taller = line.matches(pixels[rows, box.left : box.right]).max(axis=0)[::inwards]
     # The outermost column may be a blurred edge.
     return run_around(taller, int(taller[:2].argmax()))[1] if taller[:2].any() else 0
 

@@ -23,7 +23,7 @@ class PillowFile:
         self.sizes = [image.size]
 
     def orientation(self, page: int) -> int:
-        code = self.tags(page).get(ExifTags.Base.Orientation)
+        code = self.tags(page).get(ExifTags.Base.Orientation, 1)
         return int(code) if code in range(1, 9) else 1
 
     def tags(self, page: int) -> dict[int, Any]:

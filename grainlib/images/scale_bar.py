@@ -104,7 +104,8 @@ def _readings(pixels: NDArray[np.uint8], line: TextLine, lines: list[TextLine]) 
         captions = [other.box for other in others if _OTHER_LENGTHS.fullmatch(other.text)]
         if any(_is_captioned(box, caption) for caption in captions):
             continue
-        bar = bar_for_label(pixels, box, [other.box for other in others])
+        words = [other.box for other in others if other.confidence >= 0.9]  # A ruler's ticks may be read as "LLL".
+        bar = bar_for_label(pixels, box, words)
         if bar is None or bar.length_px < SHORTEST_BAR_PX:
             continue
         # A second look, with room for a first digit that the detector cut off, must read the same.

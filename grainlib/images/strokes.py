@@ -38,7 +38,7 @@ def near(pixels: NDArray[np.uint8], colour: Colour, tolerance: float) -> NDArray
 
 def is_ink(darkest: Any, lightest: Any) -> NDArray[np.bool_]:
     """Whether colours with these extreme channels are white, black or vivid."""
-    return np.asarray((darkest >= 240) | (lightest <= 20) | (lightest - darkest >= 150))
+    return np.asarray((darkest >= 240) | (lightest <= 20) | (lightest - darkest >= 90))
 
 
 def median_colour(pixels: NDArray[Any]) -> Colour:
