@@ -38,9 +38,9 @@ def tabulate_grains(layout: Layout, shares: Shares, centre: tuple[int, int]) -> 
     """Measure every grain. `centre` is the circle's, relative to the layout's box."""
     runs, grains = layout.runs, len(layout.ids)
     kept = layout.run_grain != NO_GRAIN
-    grain, length = layout.run_grain[kept], runs.length[kept]
-    down = runs.row[kept] - centre[0]
-    left, right = runs.first_column[kept] - centre[1], runs.last_column[kept] - centre[1]
+    grain, length = layout.run_grain[kept], runs.length[kept].astype(float)
+    down = runs.row[kept] - float(centre[0])
+    left, right = runs.first_column[kept] - float(centre[1]), runs.last_column[kept] - float(centre[1])
     across = (left + right) / 2
     area = np.bincount(grain, length, grains)
 

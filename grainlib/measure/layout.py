@@ -38,22 +38,21 @@ class Layout:
         labels, classes = grain_map.labels[box.slices], grain_map.classes[box.slices]
         runs = Runs.of(labels, classes)
         run_label, run_class = runs.values(labels), runs.values(classes)
-        is_grain, is_excluded = run_label > 0, run_class == PixelClass.EXCLUDED.value
-
-        ids, numbers = np.unique(run_label[is_grain], return_inverse=True)
-        run_grain = np.full(len(run_label), NO_GRAIN)
-        run_grain[is_grain] = numbers
+        is_excluded = run_class == PixelClass.EXCLUDED.value
 
         first, second = runs.neighbours
         meets_exclusion = np.zeros(len(run_label), bool)
         meets_exclusion[first[is_excluded[second]]] = meets_exclusion[second[is_excluded[first]]] = True
 
         run_piece = runs.pieces(np.where(is_excluded, -1, run_label))
-        piece_area = np.bincount(run_piece, runs.length)[run_piece[is_grain]]
-        main_area = largest_by(numbers, piece_area, len(ids))[numbers]
+        piece_label, piece_area = np.empty(run_piece.max() + 1, np.int32), np.bincount(run_piece, runs.length)
+        piece_label[run_piece] = run_label
+        ids = np.unique(piece_label[piece_label > 0])
+        piece_grain = np.searchsorted(ids, piece_label, side="right").astype(np.int32) - 1
+        main_area = largest_by(piece_grain + 1, piece_area, len(ids) + 1)[piece_grain + 1]
         is_stray = (piece_area < _STRAY_SHARE * main_area) & (piece_area <= _STRAY_PX)
-        is_stray &= np.bincount(run_piece, meets_exclusion)[run_piece[is_grain]] == 0
-        run_grain[np.flatnonzero(is_grain)[is_stray]] = NO_GRAIN
+        piece_grain[is_stray & (np.bincount(run_piece, meets_exclusion) == 0)] = NO_GRAIN
+        run_grain = piece_grain[run_piece]
         return cls(box, labels, classes, ids, runs, run_class, run_piece, run_grain, meets_exclusion)
 
     def area_px(self, pixel_class: PixelClass) -> int:

@@ -1,7 +1,7 @@
 """A label image as horizontal runs of equal pixels.
 
 One pass over the pixels makes the runs. Areas, radii and connectivity then cost time and memory in
-proportion to the length of the boundaries, which is why a 100-megapixel mosaic measures in a second or two.
+proportion to the length of the boundaries, and not to the area.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-Indices = NDArray[np.intp]
+Indices = NDArray[np.signedinteger]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Runs:
 
     shape: tuple[int, int]
     start: Indices
-    """The flat index of each run's first pixel."""
+    """The flat index of each run's first pixel. Indices are 32-bit, which halves the memory that a mosaic takes."""
 
     @classmethod
     def of(cls, *images: NDArray[Any]) -> "Runs":
@@ -32,11 +32,11 @@ class Runs:
         begins[:, 0] = True
         for image in images:
             begins[:, 1:] |= image[:, 1:] != image[:, :-1]
-        return cls((rows, columns), np.flatnonzero(begins))
+        return cls((rows, columns), _places_of(begins))
 
     @cached_property
     def length(self) -> Indices:
-        return np.diff(self.start, append=self.shape[0] * self.shape[1])
+        return np.diff(self.start, append=np.int32(self.shape[0] * self.shape[1]))
 
     @cached_property
     def row(self) -> Indices:
@@ -62,8 +62,8 @@ class Runs:
         """Pairs of runs that share a pixel edge."""
         rows, columns = self.shape
         # Of two runs that overlap in successive rows, one starts within the other.
-        upper, lower = np.flatnonzero(self.row < rows - 1), np.flatnonzero(self.row > 0)
-        beside = np.flatnonzero(self.first_column > 0)
+        upper, lower = _places_of(self.row < rows - 1), _places_of(self.row > 0)
+        beside = _places_of(self.first_column > 0)
         return (
             np.concatenate([upper, lower, beside]),
             np.concatenate([self.at(self.start[upper] + columns), self.at(self.start[lower] - columns), beside - 1]),
@@ -71,7 +71,7 @@ class Runs:
 
     def at(self, flat_index: Indices) -> Indices:
         """The runs that hold these pixels."""
-        return np.searchsorted(self.start, flat_index, side="right") - 1
+        return np.searchsorted(self.start, flat_index.astype(np.int32, copy=False), side="right").astype(np.int32) - 1
 
     def values(self, image: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(image[self.row, self.first_column])
@@ -81,7 +81,11 @@ class Runs:
         first, second = self.neighbours
         same = values[first] == values[second]
         graph = coo_array((np.ones(same.sum(), bool), (first[same], second[same])), shape=(len(values),) * 2)
-        return np.asarray(connected_components(graph, directed=False)[1], np.intp)
+        return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def _places_of(flags: NDArray[np.bool_]) -> Indices:
+    return np.flatnonzero(flags).astype(np.int32)
 
 
 def largest_by(group: Indices, values: NDArray[Any], groups: int) -> NDArray[np.float64]:
