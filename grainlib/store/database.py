@@ -114,7 +114,12 @@ def fetch_all(connection: sa.Connection, record: Callable[..., Record], query: s
 
 def insert(connection: sa.Connection, table: sa.Table, /, **values: Any) -> int:
     """Add a row and return its id."""
-    return int(connection.execute(table.insert().returning(table.c.id), values).scalar_one())
+    return int(connection.execute(_insertion(table), values).scalar_one())
+
+
+@cache
+def _insertion(table: sa.Table) -> sa.Executable:
+    return table.insert().returning(table.c.id)
 
 
 def configured_folder() -> Path:

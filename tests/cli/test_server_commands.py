@@ -1,12 +1,19 @@
+import os
+import subprocess
+import sys
+
 import pytest
 from typer.testing import CliRunner
 
 from grainlib.cli import app
 from grainlib.errors import GrainlibError
-from grainlib.lab import accounts, fields, validation
+from grainlib.lab import accounts, fields, grain_runs, jobs, supervisor, validation
 from grainlib.lab.access import local_user
 from grainlib.store.database import open_store
-from tests.lab.fixtures import PASSWORD, add_sample, add_segmented_field
+from tests.lab.busy_server import wait_for
+from tests.lab.fixtures import PASSWORD, add_sample, add_segmented_field, on_postgresql, store
+
+__all__ = ["store"]
 
 
 @pytest.fixture
@@ -49,6 +56,19 @@ def test_check_fails_on_a_damaged_file_and_on_a_wrong_number(grainlib, monkeypat
     assert "the micrograph field 1.png, is damaged." in record.output
     assert record.output.endswith("Result    FAIL\n")
     assert str(record.exception) == "The check failed in 2 of the lines above."
+
+
+@on_postgresql
+def test_a_worker_does_the_jobs_of_a_shared_store_until_it_is_stopped(store):
+    field_id = add_segmented_field(store, local_user(), add_sample(store, local_user())).field_id
+    job = grain_runs.start_grain_run(store, local_user(), [field_id], "watershed")
+    command = [sys.executable, "-m", "grainlib", "worker", "--queue", "quick", "--data", store.folder]
+    with subprocess.Popen(command, env=os.environ | {"GRAINLIB_DATABASE_URL": store.database_url}) as worker:
+        try:
+            wait_for(lambda: jobs.get_job(store, job.id).is_finished or worker.poll() is not None)
+        finally:
+            worker.terminate()
+    assert (jobs.get_job(store, job.id).state, worker.returncode, supervisor.list_workers(store)) == ("done", 0, [])
 
 
 @pytest.mark.parametrize("line", ["backup safe", "check", "worker", "user list", "restore nothing"])

@@ -1,6 +1,7 @@
 """Keep a small store of the present format, made from generated micrographs: `python -m tests.store.formats.make`.
 
-Run it once for each format that is released, and never again for that one.
+Run it once for each format that is released, and never again for that one. Note the G that it prints in
+tests/store/test_formats.py.
 """
 
 import shutil
