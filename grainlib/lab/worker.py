@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import sqlalchemy as sa
 from filelock import FileLock
 
-from grainlib.errors import GrainlibError
 from grainlib.lab.grain_runs import warm_model
 from grainlib.lab.job_context import JobContext, Stopped, explain, working_folder
 from grainlib.lab.jobs import JOB_KINDS, Queue, finish, get_job, list_jobs, update_unfinished
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
 _POLL_S = 0.1
 _CHORES_S = 2.0
 _QUIET = timedelta(seconds=5)
+_UNRECORDED = "The worker could not record how this job ended; the disk may have been full. Run it again."
 
 _log = logging.getLogger(__name__)
 
@@ -73,6 +73,7 @@ class _Dispatcher:
         self.offered: set[int] = set()
         self.first_seen: dict[tuple[str, datetime | None], float] = {}
         self.dropped: set[int] = set()
+        self.unmeasurable: set[int] = set()
         self.chores_at = 0.0
 
     def tick(self) -> None:
@@ -86,9 +87,19 @@ class _Dispatcher:
             self.offered &= {job.id for job in unfinished}
             self._rescue(unfinished)
             if self.queue == Queue.QUICK and not unfinished:
-                for sample_id in settled_changes(self.store, _QUIET):
-                    with suppress(GrainlibError):  # Whoever opens the sample is shown the same error.
-                        bring_up_to_date(self.store, sample_id)
+                self._make_results()
+
+    def _make_results(self) -> None:
+        """Of changes that nobody has asked about, so that History shows them. Only briefly: a job may be waiting."""
+        deadline = time.monotonic() + _CHORES_S / 4
+        for sample_id in set(settled_changes(self.store, _QUIET)) - self.unmeasurable:
+            if time.monotonic() > deadline:
+                return
+            try:
+                bring_up_to_date(self.store, sample_id)
+            except Exception as error:  # Whoever opens the sample tries again, and is shown the error.
+                self.unmeasurable.add(sample_id)
+                _log.warning("Sample %s could not be measured: %s", sample_id, explain(error))
 
     def _rescue(self, unfinished: list[Job]) -> None:
         holders = self.durable.holders(unfinished)
@@ -103,10 +114,7 @@ class _Dispatcher:
             holder = holders[job.key]
             if holder is None:
                 with self.store.writing() as connection:
-                    reason = (
-                        "The worker could not record how this job ended; the disk may have been full. Run it again."
-                    )
-                    finish(connection, job.id, JobState.FAILED, error=reason)
+                    finish(connection, job.id, JobState.FAILED, error=_UNRECORDED)
             elif holder == self.durable.worker:
                 if job.id in dropped_before & self.dropped:
                     self.durable.offer_again(job)
