@@ -62,7 +62,7 @@ class Batch:
         out.mkdir(parents=True, exist_ok=True)
 
     def run(self, work: "Callable[[ImageInput], _Outcome]") -> list[_Outcome]:
-        """The outcomes for the inputs that could be used."""
+        """The outcomes for the inputs that could be used. With none it fails, so earlier results stay."""
         outcomes, first_with_content = [], {}
         for number, image in enumerate(self.images, 1):
             tell(f"[{number}/{len(self.images)}] {image.name}")
@@ -79,6 +79,8 @@ class Batch:
             outcomes.append(outcome)
             self.copy_of.append(None if first is image else first.name)
             self._done.append({"file": image.name, "sha256": sha256})
+        if not outcomes:
+            self.finish()
         return outcomes
 
     @property

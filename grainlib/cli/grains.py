@@ -9,6 +9,7 @@ import typer
 
 from grainlib.cli.batch import Batch, slow_progress, tell
 from grainlib.cli.image_options import OverrideScale, Page, ScaleFromBar, UmPerPx, read_field
+from grainlib.cli.learn import tell_notice
 from grainlib.errors import GrainlibError
 from grainlib.measure.methods import DEFAULT_TARGET_GRAINS, Method
 
@@ -152,12 +153,17 @@ def _accepted(batch: Batch, names: list[str] | None) -> "set[ImageInput]":
 
 
 def _load(model: str | None, weights: Path | None, settings: list[str]) -> "GrainModel":
-    from grainlib.segment.registry import DEFAULT_MODEL, load_model, model_for
+    from grainlib.segment.registry import DEFAULT_MODEL, MODELS, load_model, model_for
 
     name, own_weights = model_for(model or DEFAULT_MODEL)
     if own_weights and weights:
         raise GrainlibError("Give one weights file: either as --model, or as --weights with the model's name.")
-    return load_model(name, own_weights or weights, slow_progress(), **dict(map(_setting, settings)))
+    parameters = dict(map(_setting, settings))
+    tell_notice(name, own_weights or weights)
+    loaded = load_model(name, own_weights or weights, slow_progress(), **parameters)
+    if (seconds := MODELS[name].cpu_seconds_per_megapixel) >= 1:
+        tell(f"{name} runs on {loaded.record.device}. On two CPU cores it takes about {seconds:.0f} s a megapixel.")
+    return loaded
 
 
 def _setting(text: str) -> tuple[str, float | str]:
@@ -175,8 +181,6 @@ def _combine(
 ) -> "tuple[list[FieldMeasurement], SampleMeasurement]":
     from grainlib.measure.sample import measure_sample
 
-    if not fields:
-        batch.finish()  # With nothing to say, leave any earlier results as they are.
     fields = [
         field.with_flag(f"This file is a copy of {original}, and so not another field.") if original else field
         for field, original in zip(fields, batch.copy_of, strict=True)
