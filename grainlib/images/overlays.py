@@ -23,6 +23,7 @@ _EDGE_SHARE, _EDGE_MOST_ROWS = 0.3, 1500
 _BACKGROUND_TOLERANCE = 10
 _LETTER_CONTRAST = 80
 _MARGIN_PX = 3
+_THICKEST_RULE_PX = 4
 
 
 def find_overlays(pixels: NDArray[np.uint8]) -> tuple[Box, ...]:
@@ -107,6 +108,8 @@ def _strip_rows(edge: NDArray[np.uint8], *, upside_down: bool = False) -> int:
     levels = sparse.reshape(*sparse.shape[:2], -1).max(axis=2)
     low, high = np.percentile(levels, (4, 96), axis=1)
     is_rule = (high - low <= 30) & (np.abs(high - background.max()) > 60)
+    # A rule borders the strip's own colour; a featureless specimen is just as flat, but goes on.
+    is_rule &= np.convolve(share >= 0.5, np.ones(2 * _THICKEST_RULE_PX + 1), "same") > 0
     is_clear = (share >= 0.85) | is_rule
     # JPEG rings around dense lettering, so that the rows through it match only loosely.
     belongs = is_clear | ((share >= 0.15) & (near(sparse, background, 40).mean(axis=1) >= 0.45))

@@ -40,6 +40,11 @@ def test_a_strip_is_found_to_the_row(paper):
     assert find_overlays(with_strip(etched(), paper, at_top=True)) == (Box(0, 0, 800, 70),)
 
 
+def test_a_featureless_specimen_is_not_part_of_the_strip():
+    (strip,) = find_overlays(with_strip(np.full((600, 800), 60, np.uint8), 255))
+    assert 595 <= strip.top <= 600
+
+
 def test_a_data_bar_changes_neither_g_nor_a_fraction(tmp_path):
     plain = generate_micrograph(3, (400, 600), grain_px=36)[0].grey
     model, answers = load_model(), []

@@ -59,6 +59,13 @@ def test_only_a_whole_bar_with_its_own_label_counts(bars, words, expected):
     assert scale_of(on_a_strip(bars, words)) == expected
 
 
+def test_a_level_grain_boundary_is_not_the_bar():
+    drawn = with_bar(etched(), "filled box", 2)
+    left = drawn.bar.right + 8 if drawn.bar.left < 400 else drawn.bar.left - 68
+    drawn.pixels[drawn.bar.top : drawn.bar.top + 2, left : left + 60] = 50
+    assert scale_of(drawn.pixels) == drawn.um_per_px
+
+
 def test_a_bar_that_the_quick_search_missed_is_read_and_then_excluded():
     drawn = with_bar(etched(), "solid", 2)
     micrograph = with_bar_scale(Micrograph(drawn.pixels))

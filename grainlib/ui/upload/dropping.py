@@ -6,6 +6,7 @@ from typing import Literal
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from grainlib.images.formats import MAX_FILE_BYTES
 from grainlib.lab import uploads
 from grainlib.lab.uploads import Files, Intake, Stack
 from grainlib.store.records import Sample
@@ -65,7 +66,13 @@ def release_uploads() -> None:
 
 def _drop_zone(key: str, label: str, accept: Literal[True, "directory"], take: Callable[[Files, Intake], None]) -> None:
     generation = st.session_state.get("upload:generation", 0)
-    dropped = st.file_uploader(label, accept_multiple_files=accept, key=f"{key}-{generation}", disabled=not may())
+    dropped = st.file_uploader(
+        label,
+        accept_multiple_files=accept,
+        key=f"{key}-{generation}",
+        max_upload_size=MAX_FILE_BYTES // 2**20,
+        disabled=not may(),
+    )
     if not dropped:
         return
     # Both are set first: any use of Streamlit may be where a click interrupts this run.

@@ -38,7 +38,7 @@ def show_field(field: Field, fields: Sequence[Field], states: Mapping[int, Revis
     reading = _reading(field) if wants_reading else None
 
     shapes: list[Shape] = [
-        Path.box(box.left - 0.5, box.top - 0.5, box.right - 0.5, box.bottom - 0.5, colours.UNASSIGNED, _EXCLUDED_FILL)
+        Path.box(box.left - 0.5, box.top - 0.5, box.right - 0.5, box.bottom - 0.5, colours.TEST_FIGURE, _EXCLUDED_FILL)
         for box in state.exclusions
     ]
     with prompt, showing_errors():
