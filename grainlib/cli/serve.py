@@ -2,10 +2,11 @@
 
 import os
 import runpy
-from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from grainlib.cli.store_options import Data
 
 
 def serve(
@@ -13,7 +14,7 @@ def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 shares it, once `grainlib user add` has made an account.")] = (
         "127.0.0.1"
     ),
-    data: Annotated[Path | None, typer.Option(help="The store. [default: $GRAINLIB_DATA or ./grainlib-data]")] = None,
+    data: Data = None,
 ) -> None:
     """Serve the dashboard, with its worker."""
     from streamlit.web.bootstrap import load_config_options

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from grainlib import colours
 from grainlib.images.reading import read_micrograph
+from grainlib.lab.overviews import find_overview
 from grainlib.lab.revisions import load_grain_map
 from grainlib.report.overlay import CLASS_COLOURS
 from grainlib.segment.grain_map import GrainMap, PixelClass
@@ -27,11 +28,13 @@ _DOUBT_PALETTE = [colours.translucent(colours.DOUBT, level / 255) for level in r
 
 def picture_of(field: Field) -> Raster:
     """The field's pixels. The page does not wait for them: the file is decoded when the first tile is asked for."""
-    path = current_store().files.path(field.file_sha256)
+    store = current_store()
+    path = store.files.path(field.file_sha256)
     return Raster(
         f"picture:{field.file_sha256}:{field.page}",
         field.shape,
         lambda: read_micrograph(path, field.page, name=field.name, exclusions=()).pixels,
+        overview=lambda: find_overview(store, field),
     )
 
 

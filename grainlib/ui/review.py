@@ -9,9 +9,7 @@ from grainlib.ui.session import current_store, current_user, may
 from grainlib.ui.text import escape, local_time
 
 
-def show_verdict(
-    revision: Revision, kind: Kind = Kind.PHASES, *, is_flagged: bool = False, is_editable: bool = True
-) -> None:
+def show_verdict(revision: Revision, kind: Kind, *, is_flagged: bool = False, is_editable: bool = True) -> None:
     """Acceptance is of the field's map of this `kind`; rejection is of the whole field."""
     present = revision.verdict_on(kind)
     if present == Verdict.REJECTED:

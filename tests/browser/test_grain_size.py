@@ -41,8 +41,10 @@ def current_map(server, revision):
 def test_fifty_quick_merges_undone_and_reloaded_give_the_original_mask(page, server, open_field):
     viewer, revision = open_field()
     page.keyboard.press("m")
-    for x, y in [(20 + 40 * (n % 7), 20 + 20 * (n // 7)) for n in range(50)]:
-        viewer.drag((x, y), (x + 20, y))
+    (left, top), step = viewer.on_screen(20, 20), viewer.on_screen(40, 20)[0] - viewer.on_screen(20, 20)[0]
+    for x, y in [(left + 2 * step * (n % 7), top + step * (n // 7)) for n in range(50)]:
+        page.mouse.click(x, y)
+        page.mouse.click(x + step, y)
     expect_count(page, 142)
     expect(metric(page, "This field, G")).to_have_text(f"{8.3335 + math.log2(142 / 192):.2f}")
     for _ in range(50):

@@ -7,10 +7,11 @@ from dataclasses import asdict
 import streamlit as st
 from pydantic_core import to_json
 
+from grainlib.images.pyramid import TILE_PX, top_level
 from grainlib.ui.assets import STATIC_FOLDER, STATIC_URL
 from grainlib.ui.viewer.events import Inbox, ViewerEvent
 from grainlib.ui.viewer.parts import Layer, Panel, Point, Shape, Tool
-from grainlib.ui.viewer.tiles import TILE_PX, Raster, publish
+from grainlib.ui.viewer.tiles import Raster, publish
 
 _HEAD_START_S = 0.3
 
@@ -68,6 +69,7 @@ def show_viewer(
         "height": picture.shape[0],
         "width": picture.shape[1],
         "tile_px": TILE_PX,
+        "top_level": top_level(picture.shape),
         "um_per_px": um_per_px,
         "layers": [{**vars(layer), "raster": publish(layer.raster)} for layer in layers],
         "shapes": [{"kind": type(shape).__name__, **vars(shape)} for shape in shapes],

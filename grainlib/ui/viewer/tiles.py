@@ -16,8 +16,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from grainlib.errors import GrainlibError
+from grainlib.images.pyramid import TILE_PX, at_level, top_level
 
-TILE_PX = 1024
 _MEMORY_BYTES = 256 * 2**20
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
 # The browser's disk cache would outlive a sign-out. The viewer keeps its own, in memory.
@@ -35,6 +35,8 @@ class Raster:
     """Called from a server thread, so it cannot use Streamlit."""
     held_bytes: int = 0
     """The memory that `load` keeps alive."""
+    overview: Callable[[], NDArray[np.uint8] | None] = lambda: None
+    """A picture's top level, if that can be had without `load`."""
 
     @classmethod
     def of(cls, array: NDArray[Any], key: str | None = None) -> "Raster":
@@ -71,11 +73,7 @@ def publish(raster: Raster) -> str:
     return f"/tiles/{token}"
 
 
-def _array(token: str) -> NDArray[Any] | None:
-    with _lock:
-        published = _published.get(token)
-    if published is None:
-        return None
+def _array(token: str, published: _Published) -> NDArray[Any]:
     if published.raster.held_bytes:
         return published.raster.load()
     with published.loading:
@@ -88,38 +86,37 @@ def _array(token: str) -> NDArray[Any] | None:
     return array
 
 
-def _picture_tile(window: NDArray[Any], step: int) -> Response:
-    if step > 1:
-        # Whole blocks only, or the tile would be stretched against its labels. Padding repeats the edge.
-        below, right = -window.shape[0] % step, -window.shape[1] % step
-        if below or right:
-            window = cv2.copyMakeBorder(window, 0, below, 0, right, cv2.BORDER_REPLICATE)
-        window = cv2.resize(window, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-    if window.ndim == 3:
-        window = cv2.cvtColor(window, cv2.COLOR_RGB2BGR)
-    return Response(cv2.imencode(".jpg", window, _JPEG)[1].tobytes(), media_type="image/jpeg", headers=_NOT_STORED)
+def _as_jpeg(pixels: NDArray[Any]) -> Response:
+    blue_first = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+    return Response(cv2.imencode(".jpg", blue_first, _JPEG)[1].tobytes(), media_type="image/jpeg", headers=_NOT_STORED)
 
 
-def _values_tile(window: NDArray[Any], step: int) -> Response:
-    # Plain numbers, because browsers may alter the pixels of an image that a script reads back.
-    values = window[::step, ::step].astype(np.uint8 if window.itemsize == 1 else "<u4")
-    return Response(gzip.compress(values.tobytes(), 1), headers={"Content-Encoding": "gzip", **_NOT_STORED})
+def _as_numbers(values: NDArray[Any]) -> Response:
+    # Not an image, because browsers may alter the pixels that a script reads back.
+    content = values.astype(np.uint8 if values.itemsize == 1 else "<u4").tobytes()
+    return Response(gzip.compress(content, 1), headers={"Content-Encoding": "gzip", **_NOT_STORED})
+
+
+def _cut(token: str, kind: str, level: int, column: int, row: int) -> Response:
+    with _lock:
+        published = _published.get(token)
+    if published is None or level > top_level(published.raster.shape):
+        return Response(status_code=404)
+    if level == top_level(published.raster.shape) and (overview := published.raster.overview()) is not None:
+        return _as_jpeg(overview)
+    step = 2**level
+    span = TILE_PX * step
+    window = _array(token, published)[row * span :, column * span :][:span, :span]
+    if not window.size:
+        return Response(status_code=404)
+    return _as_jpeg(at_level(window, level)) if kind == "picture" else _as_numbers(window[::step, ::step])
 
 
 def _tile(request: Request) -> Response:
-    """At level n, one sample stands for 2**n by 2**n pixels."""
-    where = request.path_params
-    cut = {"picture": _picture_tile, "values": _values_tile}.get(where["kind"])
     try:
-        array = _array(where["token"])
+        return _cut(**request.path_params)
     except (GrainlibError, OSError) as error:
         return PlainTextResponse(f"The stored image cannot be read. {error}", 422)
-    if cut is None or array is None or where["level"] > 10:
-        return Response(status_code=404)
-    step = 2 ** where["level"]
-    span = TILE_PX * step
-    window = array[where["row"] * span :, where["column"] * span :][:span, :span]
-    return cut(window, step) if window.size else Response(status_code=404)
 
 
 TILE_ROUTE = Route("/tiles/{token}/{kind}/{level:int}/{column:int}/{row:int}", _tile)

@@ -11,9 +11,8 @@ export class Tiles {
   #tiles = new Map(); // In order of last use.
   #bytes = 0;
 
-  constructor({ width, height, tile_px }, listeners) {
-    Object.assign(this, { width, height, size: tile_px }, listeners);
-    this.topLevel = Math.max(0, Math.ceil(Math.log2(Math.max(width, height) / tile_px)));
+  constructor({ width, height, tile_px, top_level }, listeners) {
+    Object.assign(this, { width, height, size: tile_px, topLevel: top_level }, listeners);
   }
 
   /** The coarsest level that still has a sample for each screen pixel. */
