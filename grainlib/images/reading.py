@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from grainlib.errors import GrainlibError
 from grainlib.images.box import Box, mask_of
-from grainlib.images.calibration import Calibration
 from grainlib.images.depth import to_8_bit
 from grainlib.images.formats import chosen_page, open_image, upright
 from grainlib.images.inputs import page_name
@@ -63,14 +62,6 @@ def read_micrograph(
         boxes,
         recorded.square_pixels,
     )
-
-
-def read_calibration(path: Path | str, page: int | None = None) -> Calibration | None:
-    """The scale that a file records, without decoding its pixels."""
-    path = Path(path)
-    with open_image(path, path.name) as file:
-        page = chosen_page(file, page)
-        return read_recorded(Metadata(file.tags(page), sidecar_beside(path) or "", *file.sizes[page]), 0).calibration
 
 
 def read_labels(path: Path | str, page: int | None = None, *, name: str | None = None) -> NDArray[np.int32]:

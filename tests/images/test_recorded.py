@@ -5,7 +5,7 @@ from PIL import Image
 
 from grainlib.images.box import Box
 from grainlib.images.calibration import Calibration
-from grainlib.images.reading import read_calibration, read_micrograph
+from grainlib.images.reading import read_micrograph
 from grainlib.images.settling import with_scale
 from tests.images.drawn import etched, with_bar
 
@@ -61,11 +61,10 @@ def read(tmp_path):
         *(ome(*side) for side in [(250_000, "pm"), (250, "nm"), (0.25, "µm"), (0.25, "um"), (2.5e-7, "m")]),
     ],
 )
-def test_each_vendor_and_unit(read, tmp_path, options):
+def test_each_vendor_and_unit(read, options):
     micrograph = read(options)
     assert (micrograph.calibration.um_per_px, micrograph.calibration.source) == (pytest.approx(0.25), "metadata")
     assert micrograph.warnings == ()
-    assert read_calibration(tmp_path / "a.tif") == micrograph.calibration
 
 
 @pytest.mark.parametrize(
