@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from grainlib.lab.numbers import GrainMethod, grain_numbers, phase_numbers
+from grainlib.lab.reports import models_of
 from grainlib.measure.comparison import Change, Conformity, Readings, difference, judge
 from grainlib.measure.methods import Method
 from grainlib.measure.phases import percent_interval
@@ -142,6 +143,18 @@ def unlike_warnings(entries: Sequence[Compared]) -> list[str]:
     ]
     if len({entry.result.generated for entry in entries}) > 1:
         warnings.append("Some of these results are of generated examples, not of real specimens.")
+    return warnings
+
+
+def pair_warnings(store: Store, first: Compared, second: Compared) -> list[str]:
+    """`unlike_warnings`, and for just two results a closer look: one name may cover other weights or settings."""
+    one, other = (
+        {(model.weights_sha256, *sorted(model.parameters.items())) for model in models_of(store, entry.result)}
+        for entry in (first, second)
+    )
+    warnings = unlike_warnings([first, second])
+    if first.result.models == second.result.models and one != other:
+        warnings.append("These results name the same model or recipe, but its weights or settings differ.")
     return warnings
 
 

@@ -26,6 +26,7 @@ from grainlib.report.phase_tables import phase_document, phase_tables
 from grainlib.report.table import Table, as_xlsx
 from grainlib.segment.grain_map import GrainMap
 from grainlib.segment.phase_map import PhaseMap
+from grainlib.segment.registry import ModelRecord
 from grainlib.store.database import Store
 from grainlib.store.records import Kind, Result, Verdict
 from grainlib.store.tables import results
@@ -50,6 +51,13 @@ def notices_of(store: Store, result: Result) -> list[str]:
     return notices
 
 
+def models_of(store: Store, result: Result) -> list[ModelRecord]:
+    """Each different model, with its weights and settings, behind the result's numbers."""
+    layers = [revision.layer(result.kind) for _, revision in _measured(result, result_fields(store, result.id))]
+    models = [get_segmentation(store, layer.segmentation_id).model for layer in layers if layer]
+    return [model for place, model in enumerate(models) if model not in models[:place]]
+
+
 def particulars_of(store: Store, result: Result) -> Particulars:
     lab, sample, states = lab_settings(store), result.sample, result_fields(store, result.id)
     details = {
@@ -62,8 +70,6 @@ def particulars_of(store: Store, result: Result) -> Particulars:
         "Tags": "; ".join(f"{name}: {value}" if value else name for name, value in sample.tags.items()),
         "Notes": sample.notes,
     }
-    layers = [revision.layer(result.kind) for _, revision in _measured(result, states)]
-    models = [get_segmentation(store, layer.segmentation_id).model for layer in layers if layer]
     return Particulars(
         sample_name=sample.name,
         reference=f"Result {result.id}",
@@ -72,7 +78,7 @@ def particulars_of(store: Store, result: Result) -> Particulars:
         logo=lab_logo(store),
         details=[(name, value) for name, value in details.items() if value],
         limits={limit.quantity: (limit.low, limit.high) for limit in sample.limits},
-        models=[model for place, model in enumerate(models) if model not in models[:place]],
+        models=models_of(store, result),
         version=result.version,
         file_hashes=[(field.name, field.file_sha256) for field, _ in states],
         edits=[edit for state in states for edit in _edits(store, result.kind, state)],
@@ -144,10 +150,11 @@ def _archive_files(store: Store, result: Result) -> Iterator[tuple[str, bytes]]:
     # Numbered, because two fields may share a name.
     for number, (name, by_ending) in enumerate(files, 1):
         yield from ((f"{number:02}_{_safe(name)}{ending}", content) for ending, content in by_ending.items())
-    models = [asdict(model) for model in particulars_of(store, result).models]
+    models = [asdict(model) for model in models_of(store, result)]
+    inputs = [{"file": field.name, "sha256": field.file_sha256} for field, _ in result_fields(store, result.id)]
     made = {"grainlib_version": result.version, "made_at": result.created_at.isoformat(timespec="seconds")}
     yield from result_files(
-        report_tables(store, result), {**document, "result": result.id, "models": models, **made}
+        report_tables(store, result), {**document, "result": result.id, "models": models, "inputs": inputs, **made}
     ).items()
 
 

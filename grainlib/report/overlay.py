@@ -179,8 +179,8 @@ class _Canvas:
         most_um = um_per_px * width / 5
         decade = 10.0 ** math.floor(math.log10(most_um))
         length_um = decade * max(step for step in (0.5, 1, 2, 5) if step * decade <= most_um)
-        label, unit = f"{length_um:g} µm", max(width // 100, 3)
-        right, font = 2 * unit + round(length_um / um_per_px), (cv2.FONT_HERSHEY_SIMPLEX, unit / 18)
+        label, unit = f"{length_um:g} µm", max(width // 65, 4)
+        right, font = 2 * unit + round(length_um / um_per_px), (cv2.FONT_HERSHEY_SIMPLEX, unit / 16)
         (label_width, label_height), _ = cv2.getTextSize(label, *font, 1)
         # The plate is see-through: the grains under it were counted too.
         top = max(height - 7 * unit // 2 - label_height, 0)

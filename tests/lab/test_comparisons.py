@@ -47,6 +47,15 @@ def test_two_runs_on_one_sample_are_paired_named_apart_and_counted_once(store, a
     assert comparisons.group_mean(store, entries).value == entries[1].value
 
 
+def test_one_name_with_other_weights_is_said(store, admin):
+    before = result_of(store, admin, "A", [1])
+    (revision,) = revisions.current_revisions(store, before.sample_id).values()
+    revisions.import_map(store, admin, revision, squares(), replace(DRAWN, weights_sha256="ab"), "Imported")
+    entries = comparisons.compared([before, results.current_result(store, before.sample_id)], "G")
+    assert "weights or settings differ" in comparisons.pair_warnings(store, *entries)[0]
+    assert comparisons.pair_warnings(store, entries[0], entries[0]) == []
+
+
 def test_different_methods_are_said_and_not_averaged(store, admin):
     first, second = result_of(store, admin, "A", [1]), result_of(store, admin, "B", [1])
     results.set_grain_method(store, admin, second.sample_id, GrainMethod(Method.ABRAMS))

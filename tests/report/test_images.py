@@ -70,4 +70,4 @@ def test_the_scale_bar_is_as_long_as_it_says():
     classes[:100] = 1
     picture = phase_overlay(Micrograph(BLACK.pixels, calibration=Calibration(2)), PhaseMap(classes, ("matrix", "a")))
     assert picture[50, 50] == shade(colours.phase_colour(1), 0.45)
-    assert (picture[392] == list(bytes.fromhex(colours.INK[1:]))).all(axis=1).sum() == 100 / 2
+    assert (picture[389] == list(bytes.fromhex(colours.INK[1:]))).all(axis=1).sum() == 100 / 2

@@ -35,7 +35,7 @@ def show_difference(selection: Selection) -> None:
         if is_paired
         else "By Welch's method on the fields' values. It covers sampling, not segmentation or calibration."
     )
-    show_warnings(comparisons.unlike_warnings([first, second]))
+    show_warnings(comparisons.pair_warnings(store, first, second))
 
     chart = new_chart("", literal(selection.title), 340)
     for place, entry in enumerate((first, second)):
