@@ -85,7 +85,8 @@ class Server:
 def settle(page):
     """Wait until the page's script has run to its end and every viewer has drawn."""
     page.locator('[data-testid="stApp"][data-test-script-state="notRunning"] .st-key-frame').wait_for(state="attached")
-    expect(page.locator('.viewer[aria-busy="true"], [data-testid="stSkeleton"]')).to_have_count(0)
+    unfinished = '[data-testid="stSkeleton"], [data-testid="stBidiComponentIsolated"]:not(:has([aria-busy="false"]))'
+    expect(page.locator(unfinished)).to_have_count(0)
 
 
 def select(page, label, option):

@@ -23,7 +23,9 @@ def test_search_plot_delete_and_restore_with_two_tabs_open(new_tab, server):
         expect(page.locator("td", has_text="G 8.3")).to_have_count(1)
         expect(page.locator(".xtick")).to_contain_text(NAME)
 
+    expect(first.locator('[aria-label="Download as CSV"]')).to_have_count(1)
     click_cell(first, 0, 16)
+    expect(first.locator('[aria-label="Download as CSV"]')).to_be_hidden()
     first.get_by_role("button", name="Move 1 to the bin").click()
     first.get_by_text("No sample matches.").wait_for()
     second.goto(f"/grain_size?dataset={sample.dataset_id}&sample={sample.id}")

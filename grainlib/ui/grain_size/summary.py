@@ -12,7 +12,7 @@ from grainlib.measure.grain_size import format_g
 from grainlib.measure.methods import Method
 from grainlib.measure.sample import SampleMeasurement
 from grainlib.measure.statistics import count_of
-from grainlib.report.wording import describe_limits, g_interval, number
+from grainlib.report.wording import describe_limits, describe_scale, g_interval, number
 from grainlib.store.records import GRAIN_SIZE, Kind, Result, Revision
 from grainlib.ui.pickers import choose, link_to
 from grainlib.ui.problems import show_warnings
@@ -63,7 +63,7 @@ def show_field(revision: Revision, measured: FieldMeasurement, sample_id: int, *
             with st.container(horizontal=True):
                 st.metric("This field, G", format_g(count.g, 2), width="content")
                 st.metric("Grains", number(count.count, ",.1f"), width="content")
-        facts = [f"{scale.um_per_px:.4g} µm/px ({scale.source})" if scale else "No scale"]
+        facts = [describe_scale(scale)]
         if revision.grains:
             facts.insert(0, "Whole-field count")
             if measured.g_range and measured.doubt_count:

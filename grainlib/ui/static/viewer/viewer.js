@@ -170,7 +170,7 @@ class Viewer {
     this.#pictureDrawn = picture;
 
     const shown = this.layers.filter(({ spec }) => this.toolbar.isShown(spec));
-    for (const layer of this.layers) layer.canvas.hidden = !shown.includes(layer);
+    for (const layer of this.layers) layer.canvas.hidden = !(this.#pictureState.isShown && shown.includes(layer));
     const layersComplete = shown.map((layer) => layer.draw(view, this.tiles)).every(Boolean);
 
     const context = cleared(this.#shapes);
