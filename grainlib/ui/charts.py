@@ -16,7 +16,7 @@ def literal(text: object) -> str:
 
 def new_chart(x_title: str, y_title: str, height_px: int = 300) -> go.Figure:
     """An empty figure to add traces to. Give the titles with their units."""
-    axis = {"gridcolor": colours.GRID, "zeroline": False, "automargin": True, "ticks": "outside", "tickcolor": "#fff"}
+    axis = {"gridcolor": colours.GRID, "zeroline": False, "automargin": True, "ticklabelstandoff": 5}
     title = {"standoff": 10, "font": {"size": 13}}
     layout = {
         "template": "none",  # The default template takes longer to copy than the rest takes to draw.
