@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
+from grainlib.measure.disagreement import overlaps
 from grainlib.measure.layout import Layout
 from grainlib.measure.planimetric import grain_shares
 from grainlib.measure.runs import Runs
@@ -71,17 +72,9 @@ def mean_scores(rows: Sequence[Mapping[str, float]]) -> Scores:
 
 def average_precision(true: Labels, found: Labels) -> NDArray[np.float64]:
     """TP / (TP + FP + FN) at each of `IOU_THRESHOLDS`. Above one half, a grain can have only one match."""
-    runs = Runs.of(true, found)
-    (true_ids, true_index), (found_ids, found_index) = (
-        np.unique(runs.values(side), return_inverse=True) for side in (true, found)
-    )
-    pairs, pair_index = np.unique(true_index * len(found_ids) + found_index, return_inverse=True)
-    of_true, of_found = np.divmod(pairs, len(found_ids))
-    shared = np.bincount(pair_index, runs.length)
-    union = np.bincount(true_index, runs.length)[of_true] + np.bincount(found_index, runs.length)[of_found] - shared
-    iou = (shared / union)[(true_ids[of_true] > 0) & (found_ids[of_found] > 0)]
-    hits = (iou > IOU_THRESHOLDS[:, None]).sum(axis=1)
-    return np.asarray(hits / np.maximum(np.count_nonzero(true_ids) + np.count_nonzero(found_ids) - hits, 1))
+    pairs = overlaps(true, found)
+    hits = (pairs.iou > IOU_THRESHOLDS[:, None]).sum(axis=1)
+    return np.asarray(hits / np.maximum(len(pairs.first_ids) + len(pairs.second_ids) - hits, 1))
 
 
 def boundary_f1(true: Labels, found: Labels, tolerance_px: float = BOUNDARY_TOLERANCE_PX) -> float:

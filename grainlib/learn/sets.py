@@ -128,6 +128,11 @@ def samples_of(folder: Path, names: Sequence[str]) -> list[str]:
     return [sample_of.get(name) or f"field {name}" for name in names]
 
 
+def phases_in(fields: Sequence[LabelledField]) -> list[int]:
+    """The phase numbers that the fields' labels hold, ascending."""
+    return sorted({number for field in fields for number in np.unique(field.labels[field.known]).tolist()})
+
+
 def read_labels_for(path: Path, micrograph: Micrograph) -> NDArray[np.int32]:
     labels = read_labels(path)
     if labels.shape != micrograph.shape:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from grainlib.errors import GrainlibError
-from grainlib.learn.sets import LabelledField
+from grainlib.learn.sets import LabelledField, phases_in
 
 PAPER_PERCENTAGES = (5, 10, 25, 50, 75)
 SPLITS_FILE = "splits.json"
@@ -50,8 +50,15 @@ def hold_out(fields: Sequence[LabelledField], seed: int = 0) -> tuple[list[Label
     """The fields to train on, and those to score the model on.
 
     Fields of one sample may overlap, so a whole sample is held out where one is small enough.
-    A set too small to spare a field gives up a strip of each instead.
+    A set too small to spare a field gives up a strip of each instead. Nothing is held out if that would take
+    away all the paint of one phase.
     """
+    kept, held_out = _divide(fields, seed)
+    is_painted = any(field.unpainted is not None for field in fields)
+    return (list(fields), []) if is_painted and phases_in(kept) != phases_in(fields) else (kept, held_out)
+
+
+def _divide(fields: Sequence[LabelledField], seed: int) -> tuple[list[LabelledField], list[LabelledField]]:
     if len(fields) < _FEWEST_TO_SPARE_A_FIELD:
         kept, strips = zip(*map(_cut_strip, fields), strict=True)
         return list(kept), list(strips)

@@ -15,7 +15,7 @@ from torch import Tensor
 from grainlib.errors import GrainlibError
 from grainlib.learn.loop import Budget, LossCurve, fast_optimisers, fit
 from grainlib.learn.metrics import boundaries
-from grainlib.learn.sets import Kind, LabelledField
+from grainlib.learn.sets import Kind, LabelledField, phases_in
 from grainlib.progress import Progress, silent
 from grainlib.segment import unet
 from grainlib.segment.device import best_device
@@ -89,14 +89,15 @@ def _choose_view(fields: Sequence[LabelledField], kind: Kind, names: Sequence[st
         names = unet.GRAIN_CLASSES
         zoom = min(_GRAIN_PX / median(_grain_px(field) for field in fields), 2)
     else:
-        painted = np.unique(np.concatenate([np.unique(field.labels[field.known]) for field in fields]))
+        painted = phases_in(fields)
         if len(painted) < 2:
             raise GrainlibError("The labels show only one class. Mark some matrix and some of each other phase.")
         names = names or ["matrix", *(f"phase {number}" for number in range(1, painted[-1] + 1))]
         area, down, across = np.array([_extent(fields, number) for number in painted]).T
         # Twice the area over the outline is a layer's thickness, or about a round particle's radius.
         zoom = float(np.clip(_PHASE_THICKNESS_PX * ((down + across) / (2 * area)).max(), 0.02, _MOST_ZOOM))
-        if max(down.sum(), across.sum()) > _LAYERED * min(down.sum(), across.sum()):
+        is_mostly_labelled = 2 * area.sum() > sum(field.labels.size for field in fields)  # Strokes are not layers.
+        if is_mostly_labelled and max(down.sum(), across.sum()) > _LAYERED * min(down.sum(), across.sum()):
             layer_axis = -1 if down.sum() > across.sum() else -2
     scales = [field.micrograph.calibration.um_per_px for field in fields if field.micrograph.calibration]
     return unet.View(

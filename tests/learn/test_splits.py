@@ -44,3 +44,9 @@ def test_a_small_set_spares_a_fifth_of_what_is_painted():
     unpainted = np.tile(np.arange(100) >= 50, (10, 1))
     kept, strips = hold_out(fields_of("ab", unpainted))
     assert [field.known.sum() for field in (*kept, *strips)] == [390, 390, 110, 110]
+
+
+def test_the_only_stroke_of_a_phase_is_never_held_out():
+    [field] = fields_of("a", np.zeros((10, 100), bool))
+    field.labels[:, 95:] = 1
+    assert hold_out([field]) == ([field], [])

@@ -37,6 +37,7 @@ def weights(tmp_path_factory):
 
 
 def test_a_partly_painted_field_teaches_it(weights):
+    assert unet.load_phase_model(weights).view.layer_axis is None
     assert evaluate_phases([particles(1)], unet.load_phase_model(weights).segment).scores["iou_1"] > 0.85
 
 
