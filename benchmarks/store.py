@@ -158,7 +158,9 @@ def time_upload_to_g(store: Store) -> None:
 
 def main() -> None:
     sizes = (1000, 10_000, 100_000) if "--full" in sys.argv else (1000, 10_000)
-    for trial in (time_corrections, time_upload_to_g, *(partial(time_searches, run_count=size) for size in sizes)):
+    searches = [partial(time_searches, run_count=size) for size in sizes]
+    trials: list[Callable[[Store], None]] = [time_corrections, time_upload_to_g, *searches]
+    for trial in trials:
         with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder))) as store:
             trial(store)
 

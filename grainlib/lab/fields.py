@@ -11,6 +11,7 @@ from grainlib.images.micrograph import Micrograph
 from grainlib.images.reading import read_micrograph
 from grainlib.images.settling import settle_scale
 from grainlib.lab.access import acting, require
+from grainlib.lab.overviews import keep_overview
 from grainlib.lab.revisions import append, current_revision, head
 from grainlib.lab.samples import get_sample, mark_changed
 from grainlib.store.database import NotFoundError, Store, fetch_all, insert
@@ -74,7 +75,9 @@ def add_field(
             if sidecar and not known.sidecar:
                 connection.execute(update.values(as_read))
                 _settle_late_scale(connection, user, field_id, micrograph)
-    return get_field(store, field_id), known is None or known.binned_at is not None
+    field = get_field(store, field_id)
+    keep_overview(store, field, micrograph.pixels)
+    return field, known is None or known.binned_at is not None
 
 
 def get_field(store: Store, field_id: int) -> Field:

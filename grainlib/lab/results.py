@@ -112,7 +112,7 @@ def settled_changes(store: Store, quiet_for: timedelta) -> list[int]:
 
 
 def _change_to(sample_id: int) -> sa.Select[Any]:
-    return sa.select(changed_samples.c["id", "created_by", "created_at"]).where(
+    return sa.select(*changed_samples.c["id", "created_by", "created_at"]).where(
         changed_samples.c.sample_id == sample_id
     )
 
