@@ -31,6 +31,7 @@ _ELONGATED_INDEX = 1.6
 _NOTABLE_SECOND_PHASE_FRACTION = 0.02
 _NOTABLE_PARTED_SHARE = 0.05
 _DOMINANT_GRAIN_SHARE = 0.25
+_WIDEST_G_RANGE = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,14 +163,17 @@ def count_in_circle(
 
 
 def _g_range(grain_map: GrainMap, whole_field: WholeFieldCount) -> tuple[float, float] | None:
-    """The 95 % range of the count if each doubt is an independent chance of one grain more or fewer."""
+    """From the count with all the expected merges to the count with all the expected splits, widened by chance.
+
+    The two are not set off against each other, since a model's mistakes in one field tend to run one way.
+    """
     doubts = [doubt for doubt in grain_map.doubts if grain_map.labels[doubt.row, doubt.column]]
     if whole_field.g is None or not whole_field.count or (grain_map.doubt is None and not doubts):
         return None
-    shift = sum(doubt.count_change * doubt.probability for doubt in doubts)
+    fewer, more = (sum(each.probability for each in doubts if each.count_change == change) for change in (-1, 1))
     spread = 1.96 * math.sqrt(sum(doubt.probability * (1 - doubt.probability) for doubt in doubts))
-    fewest = max(whole_field.count + min(shift - spread, 0), min(whole_field.count, 1))
-    most = whole_field.count + max(shift + spread, 0)
+    fewest = max(whole_field.count - fewer - spread, min(whole_field.count, 1))
+    most = whole_field.count + more + spread
     return whole_field.g + math.log2(fewest / whole_field.count), whole_field.g + math.log2(most / whole_field.count)
 
 
@@ -205,6 +209,11 @@ def _cautions(field: FieldMeasurement, parted_grains: int) -> list[str]:
     count, circle = field.whole_field.count or 0, field.circle
     if count < FEWEST_GRAINS:
         cautions.append(f"Only {count:g} grains are counted in this field; ASTM E112 asks for {FEWEST_GRAINS}.")
+    if field.g_range and field.g_range[1] - field.g_range[0] > _WIDEST_G_RANGE:
+        cautions.append(
+            f"The model is unsure of many boundaries: G may be from {' to '.join(map(format_g, field.g_range))}. "
+            "Check the doubtful places."
+        )
     if circle.count is None:
         cautions.append(
             f"No circle in this field holds {circle.target_grains} whole grains, so there is no circle count. "

@@ -120,8 +120,10 @@ def test_which_doubts_leave_a_field_out(labels, words, is_left_out):
 def test_the_models_doubts_give_a_range_for_g():
     labels, doubts = squares()[10:210, 10:310], (Doubt(50, 50, -1, 0.5),) * 16
     field = measure_field(as_map(labels, doubts=doubts), ONE_UM)
-    fewest = 150 - 8 - 1.96 * 2
-    assert field.g_range == pytest.approx((field.whole_field.g + np.log2(fewest / 150), field.whole_field.g))
+    counts = np.array([150 - 8 - 1.96 * 2, 150 + 1.96 * 2])
+    assert field.g_range == pytest.approx(tuple(field.whole_field.g + np.log2(counts / 150)))
+    assert not any("unsure" in warning for warning in field.warnings)
+    assert "unsure of many boundaries" in measure_field(as_map(labels, doubts=doubts * 9), ONE_UM).warnings[0]
     assert measured(labels).g_range is None
 
 

@@ -56,7 +56,7 @@ def add_laths(canvas: Canvas) -> None:
 
 def fill_without_grains(canvas: Canvas) -> None:
     """Laths, lamellae, dendrite-like mazes, crowded particles or mere noise."""
-    kind = canvas.rng.choice(["laths", "lamellae", "maze", "dispersion", "noise"], p=[0.45, 0.12, 0.12, 0.15, 0.16])
+    kind = canvas.rng.choice(["laths", "lamellae", "maze", "dispersion", "noise"], p=[0.42, 0.12, 0.12, 0.2, 0.14])
     if kind == "laths":
         picture = 1.7 * needles(canvas, canvas.log_between(0.2, 2), canvas.between(1, 2.5))
         if canvas.chance(0.4):  # Outlined by the etch.
@@ -68,10 +68,11 @@ def fill_without_grains(canvas: Canvas) -> None:
     elif kind == "maze":
         picture = np.tanh(canvas.log_between(1, 6) * canvas.rough_noise(canvas.log_between(0.06, 0.4)))
     elif kind == "dispersion":
-        radius = canvas.log_between(0.04, 0.25)
+        radius = canvas.log_between(0.06, 0.36)
         count = canvas.count(canvas.between(0.1, 0.5) / (np.pi * radius**2))
         radii_px = canvas.grain_px * canvas.rng.lognormal(np.log(radius), 0.35, count)
-        picture = discs(canvas, canvas.places(count), radii_px) * (-4 if canvas.chance(0.8) else 2)
+        softness = blurred(discs(canvas, canvas.places(count), radii_px), 0.35 * radius * canvas.grain_px)
+        picture = (softness > 0.55) * (-canvas.between(3, 10) if canvas.chance(0.8) else 2.0)
     else:
         picture = canvas.rough_noise(canvas.log_between(0.02, 0.5))
     canvas.shade *= np.exp(canvas.log_between(0.06, 0.6) * blurred(picture, canvas.between(0.3, 1)))

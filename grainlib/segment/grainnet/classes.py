@@ -20,10 +20,11 @@ def classify(evidence: Evidence) -> NDArray[np.uint8]:
     classes[_patches(no_grains, least_grains=6, least_chance=0.7)] = PixelClass.UNASSIGNED
     classes[_patches(chances[PixelClass.SECOND_PHASE], least_grains=0.04, least_chance=0.72)] = PixelClass.SECOND_PHASE
     classes[_patches(chances[PixelClass.EXCLUDED], least_grains=1.5, least_chance=0.8)] = PixelClass.EXCLUDED
-    # Specks in a mount are mount: an island in what is excluded is specimen only if it is large.
-    islands = _patches(255 * (classes != PixelClass.EXCLUDED).view(np.uint8), least_grains=12, least_chance=0)
-    if islands.any():
-        classes[~islands] = PixelClass.EXCLUDED
+    # Light streaks in pearlite are pearlite, and specks in a mount are mount.
+    for surround, least_grains in ((PixelClass.SECOND_PHASE, 0.12), (PixelClass.EXCLUDED, 12)):
+        islands = _patches(255 * (classes != surround).view(np.uint8), least_grains, least_chance=0)
+        if islands.any():
+            classes[~islands] = surround
     return np.asarray(cv2.resize(classes, evidence.line.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
 
 

@@ -22,6 +22,7 @@ from grainlib.segment.registry import ModelRecord
 
 _MOST_ENLARGED_PX = 60_000_000
 _FEWEST_GRAINS = 5
+_MOST_MISTAKES_PER_GRAIN = 0.85
 
 
 class GrainNet:
@@ -63,4 +64,6 @@ def _refusal(classes: NDArray[np.uint8], found: Partition) -> str | None:
         return "The structure looks like laths, lamellae or noise, not like grains. It may need another etch."
     if found.labels.max() < _FEWEST_GRAINS:
         return "No grain boundaries were found. The field may be blank, unetched, or within one grain."
+    if sum(doubt.probability for doubt in found.doubts) > _MOST_MISTAKES_PER_GRAIN * found.labels.max():
+        return "The boundaries are too unclear to count. Check the outlines, or etch and focus again."
     return None
