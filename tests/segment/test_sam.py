@@ -14,10 +14,11 @@ from grainlib.segment.grain_map import PixelClass
 from grainlib.segment.masks import cropped, masks_of
 from grainlib.segment.region_finder import RegionFinder, _missed_particles
 from grainlib.segment.registry import load_model
+from grainlib.segment.sam.attention import FusedAttention
 from grainlib.segment.sam.checkpoint import read_network
 from grainlib.segment.sam.generator import generate_masks
 from grainlib.segment.sam.grains import grains_from_masks
-from grainlib.segment.sam.network import SamNetwork, _FusedAttention
+from grainlib.segment.sam.network import SamNetwork
 from grainlib.segment.sam.settings import WEIGHTS_FILE, SamSettings
 from grainlib.segment.weights import find_weights
 from tests.conftest import unavailable
@@ -44,7 +45,8 @@ def test_real_sam_and_rules_find_a_superalloys_precipitates(weights, reference_d
 
 def test_decoding_the_whole_window_is_the_stock_decoder(weights):
     network = SamNetwork(weights.path, torch.float32)
-    sam, embedding = network._sam, torch.randn(64, 64, 256, generator=torch.Generator().manual_seed(0)) / 5
+    sam = read_network(weights.path).to(network.device)
+    embedding = torch.randn(64, 64, 256, generator=torch.Generator().manual_seed(0)) / 5
     embedding = embedding.to(network.device)
     logits, quality = network.decode(embedding, np.array([[[50.0, 200.0]]]), np.zeros((1, 2), int), (64, 64))
     point = torch.tensor([[[800.0, 200.0]]], device=network.device), torch.ones(1, 1, device=network.device)
@@ -59,7 +61,7 @@ def test_fused_attention_is_the_stock_attention():
     stock = Attention(32, 4, use_rel_pos=True, input_size=(18, 18)).requires_grad_(False)
     stock.rel_pos_h.normal_(), stock.rel_pos_w.normal_()
     x = torch.randn(2, 18, 18, 32)
-    torch.testing.assert_close(_FusedAttention(stock)(x), stock(x))
+    torch.testing.assert_close(FusedAttention(stock)(x), stock(x))
 
 
 class ExactNetwork:

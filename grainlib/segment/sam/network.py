@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from segment_anything.modeling.image_encoder import get_rel_pos
 from segment_anything.utils.transforms import ResizeLongestSide
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from grainlib.progress import Progress, silent
 from grainlib.segment.device import best_device, fastest_dtype
+from grainlib.segment.sam.attention import FusedAttention, ImageToPrompt, PromptToImage
 from grainlib.segment.sam.checkpoint import read_network
 
 INPUT_PX = 1024
@@ -33,7 +33,12 @@ class SamNetwork:
         self._sam.image_encoder.to(self.dtype)
         self._sam.mask_decoder.to(self.dtype)
         for block in self._sam.image_encoder.blocks:
-            block.attn = _FusedAttention(block.attn)
+            block.attn = FusedAttention(block.attn)
+        transformer = self._sam.mask_decoder.transformer
+        transformer.final_attn_token_to_image = PromptToImage(transformer.final_attn_token_to_image)
+        for layer in transformer.layers:
+            layer.cross_attn_token_to_image = PromptToImage(layer.cross_attn_token_to_image)
+            layer.cross_attn_image_to_token = ImageToPrompt(layer.cross_attn_image_to_token)
         self._positions = self._sam.prompt_encoder.get_dense_pe()[0].permute(1, 2, 0).to(self.dtype).contiguous()
 
     @torch.inference_mode()
@@ -87,34 +92,3 @@ class SamNetwork:
 
         x = functional.layer_norm(doubled(tokens, first), norm.weight.shape, norm.weight, norm.bias, norm.eps)
         return functional.gelu(doubled(functional.gelu(x), second))
-
-
-class _FusedAttention(nn.Module):
-    """The encoder's attention, with its position bias fused into the product of queries and keys.
-
-    A query carries its bias for each row and column, and a key carries its own row and column one-hot. The scores
-    are then made a cache-sized piece at a time, where the stock code passes over 800 MB of them five times.
-    On a CPU this also beats `scaled_dot_product_attention`, which needs the whole bias as a mask.
-    """
-
-    def __init__(self, stock: Any) -> None:
-        super().__init__()
-        self.stock = stock
-
-    def forward(self, x: Tensor) -> Tensor:
-        stock = self.stock
-        batch, side = x.shape[:2]
-        query, key, value = stock.qkv(x).view(batch, side * side, 3, stock.num_heads, -1).permute(2, 3, 0, 1, 4)
-        on_grid = query.unflatten(2, (side, side))
-        by_row = torch.einsum("nbhwc,hkc->nbhwk", on_grid, get_rel_pos(side, side, stock.rel_pos_h))
-        by_column = torch.einsum("nbhwc,wkc->nbhwk", on_grid, get_rel_pos(side, side, stock.rel_pos_w))
-        one_hot = torch.eye(side, dtype=x.dtype, device=x.device)
-        places = torch.cat([one_hot.repeat_interleave(side, dim=0), one_hot.repeat(side, 1)], dim=1)
-        query = torch.cat([on_grid * stock.scale, by_row, by_column], dim=-1).flatten(2, 3)
-        key = torch.cat([key, places.expand(*key.shape[:2], -1, -1)], dim=-1).mT.contiguous()
-        heads = [
-            torch.cat([(piece @ keys).softmax(dim=-1) @ values for piece in queries.split(256, dim=1)], dim=1)
-            for queries, keys, values in zip(query, key, value.contiguous(), strict=True)
-        ]
-        projected: Tensor = stock.proj(torch.cat(heads, dim=-1).view(x.shape))
-        return projected

@@ -16,9 +16,9 @@ class SamSettings(BaseModel):
     points_per_side: int = Field(default=32, ge=1, le=128)
     tiles: int = Field(default=1, ge=1, le=16)
     """Tiles along each side, searched as well as the whole image. 2 is quartering."""
-    least_quality: float = Field(default=0.6, ge=0, le=1)
-    """SAM's estimate of a mask's IoU, which is lower and noisier in a window than in the stock generator."""
-    least_stability: float = Field(default=0.85, ge=0, le=1)
+    least_quality: float = Field(default=0.8, ge=0, le=1)
+    """SAM's estimate of a mask's IoU, which is a little lower in a window than in the stock generator."""
+    least_stability: float = Field(default=0.9, ge=0, le=1)
     """The IoU of a mask cut at logits of +1 with the same mask cut at -1."""
     refine_edges: bool = True
     grow_px: int = Field(default=0, ge=0, le=20)
