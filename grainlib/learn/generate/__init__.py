@@ -48,7 +48,8 @@ def generate_micrograph(
     ):
         if canvas.chance(chance):
             add(canvas)
-    return Micrograph(photograph(canvas, shape), f"generated-{style}-{seed}"), _truth(canvas, shape)
+    pixels = photograph(canvas, shape, look.colour_cast)
+    return Micrograph(pixels, f"generated-{style}-{seed}"), _truth(canvas, shape)
 
 
 def _draw_grains(canvas: Canvas, style: Style) -> None:

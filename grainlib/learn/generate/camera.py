@@ -7,17 +7,19 @@ from numpy.typing import NDArray
 from grainlib.learn.generate.canvas import Canvas, blurred
 
 
-def photograph(canvas: Canvas, shape: tuple[int, int]) -> NDArray[np.uint8]:
+def photograph(canvas: Canvas, shape: tuple[int, int], colour_cast: float) -> NDArray[np.uint8]:
     """An RGB picture of the canvas, reduced to `shape`."""
     rng = canvas.rng
     shade = canvas.shade.clip(0) * np.exp(canvas.log_between(0.005, 0.15) * canvas.noise(canvas.between(3, 12)))
     colour, shade = (cv2.resize(each, shape[::-1], interpolation=cv2.INTER_AREA) for each in (canvas.colour, shade))
     if canvas.chance(0.4):  # Shadows take a hue of their own.
-        picture = colour * cv2.merge([cv2.pow(shade + 1e-4, power) for power in rng.normal(1, 0.15, 3).clip(0.5)])
+        picture = colour * cv2.merge(
+            [cv2.pow(shade + 1e-4, power) for power in rng.normal(1, colour_cast, 3).clip(0.5)]
+        )
     else:
         picture = colour * cv2.merge([shade] * 3)
     if canvas.chance(0.6):
-        picture *= np.exp(rng.normal(0, 0.15, 3)).astype(np.float32)
+        picture *= np.exp(rng.normal(0, colour_cast, 3)).astype(np.float32)
 
     grain_px = canvas.grain_px * shape[0] / canvas.shape[0]
     picture = blurred(picture, canvas.log_between(0.3, min(max(grain_px / 22, 0.6), 2.2)))

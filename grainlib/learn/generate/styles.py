@@ -31,6 +31,8 @@ class Style:
     """A dark network inside the grains, which is not their boundaries."""
     marks: float = 1.0
     """Scales the chance of pits, scratches and stains."""
+    colour_cast: float = 0.15
+    """How far the lamp and the camera stray from grey."""
     grains: bool = True
 
     @property
@@ -87,6 +89,7 @@ HELD_OUT_STYLES = {
         lath_filled=0,
         pores=0,
         marks=0.5,
+        colour_cast=0.015,
     ),
 }
 """Never trained on. `cellular` is meant to defeat the shipped model, to show what fine-tuning can do."""
