@@ -67,7 +67,7 @@ def by_threshold(threshold: float, smallest_px: float) -> Judge:
 
     def judge(found: Neighbours) -> NDArray[Any]:
         chances = special.expit((found.borders[1] / found.borders[0] - threshold) / 0.06)
-        return np.where(found.regions[0, found.by_size()[0]] < smallest_px, chances * _LEAST_DOUBT / 2, chances)
+        return np.asarray(chances * np.where(found.regions[0, found.by_size()[0]] < smallest_px, _LEAST_DOUBT / 2, 1))
 
     return judge
 
@@ -91,14 +91,14 @@ def partition(basins: NDArray[np.int32], evidence: Sequence[NDArray[np.uint8]], 
 
     boundary_of = stretches.joined(grains.region_of_basin)[1]
     dropped_of = np.where(boundary_of < 0, stretches.joined(candidates.region_of_basin)[1], -1)
-    doubt, doubts = np.zeros(basins.shape, np.uint8), list[Doubt]()
+    doubt, doubts, width = np.zeros(basins.shape, np.uint8), list[Doubt](), basins.shape[1]
     for border_of, wrong, change in ((boundary_of, 1 - judge(grains), -1), (dropped_of, judge(candidates), +1)):
         # A candidate that was likely, and went when its neighbours had merged, is no better than an even chance.
         wrong, on = np.minimum(wrong, 1 - wrong), border_of[stretch_of] >= 0
         border, pixel = border_of[stretch_of[on]], here[on]
         doubt.ravel()[pixel] = 510 * wrong[border]
         doubts += [
-            Doubt(*divmod(place, basins.shape[1]), change, round(float(wrong[index]), 3))
+            Doubt(place // width, place % width, change, round(float(wrong[index]), 3))
             for index, place in _middles(border, pixel, wrong[border] >= _LEAST_DOUBT)
         ]
     doubts.sort(key=lambda each: -each.probability)

@@ -74,7 +74,7 @@ def draw_lines(
     profile = np.clip((width / 2 - distance + 0.3) / edge_px + 0.5, 0, 1)
     lines = profile * canvas.per_region(nearest, np.clip(1 + 1.2 * strength, 0.15, 1))
     # A pair marks the pixel after the boundary, so the lines are moved half a pixel back onto it.
-    return cv2.blur(lines, (2, 2), anchor=(0, 0))
+    return np.asarray(cv2.blur(lines, (2, 2), anchor=(0, 0)))
 
 
 def _light_obliquely(canvas: Canvas, height: Field, sigma_px: float, strength: float) -> None:

@@ -57,6 +57,7 @@ def add_laths(canvas: Canvas) -> None:
 def fill_without_grains(canvas: Canvas) -> None:
     """Laths, lamellae, dendrite-like mazes, crowded particles or mere noise."""
     kind = canvas.rng.choice(["laths", "lamellae", "maze", "dispersion", "noise"], p=[0.42, 0.12, 0.12, 0.2, 0.14])
+    picture: Field
     if kind == "laths":
         picture = 1.7 * needles(canvas, canvas.log_between(0.2, 2), canvas.between(1, 2.5))
         if canvas.chance(0.4):  # Outlined by the etch.

@@ -35,4 +35,4 @@ def _patches(chance: NDArray[np.generic], least_grains: float, least_chance: flo
     areas = np.bincount(patches[likely], minlength=count)
     sums = np.bincount(patches[likely], chance[likely], minlength=count) / 255
     kept: NDArray[np.bool_] = (areas >= least_grains * _GRAIN_PX**2) & (sums >= least_chance * areas)
-    return kept[patches]
+    return kept[np.asarray(patches, np.int32)]

@@ -61,7 +61,7 @@ def gather_evidence(network: Predictor, rgb: NDArray[np.uint8], progress: Progre
         boundary_planes[:, *tile.own] = _as_bytes(logits[:, : planes.CLASSES.start].float().sigmoid_())
         halved = (slice(side.start // 2, -(-side.stop // 2)) for side in tile.own)
         classes[:, *halved] = _as_bytes(logits[:, planes.CLASSES, ::2, ::2].float().softmax(1))
-    return Evidence(*boundary_planes[[planes.LINE, planes.NEAR, planes.DEPTH]], classes)
+    return Evidence(boundary_planes[planes.LINE], boundary_planes[planes.NEAR], boundary_planes[planes.DEPTH], classes)
 
 
 def _seen_from(network: Predictor, inputs: Tensor, flips: tuple[int, ...], transposed: bool) -> Tensor:
