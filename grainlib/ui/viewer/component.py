@@ -13,7 +13,7 @@ from grainlib.ui.viewer.events import Inbox, ViewerEvent
 from grainlib.ui.viewer.parts import Layer, Panel, Point, Shape, Tool
 from grainlib.ui.viewer.tiles import Raster, publish
 
-_HEAD_START_S = 0.3
+_HEAD_START_S, _MOSAIC_HEAD_START_S = 0.3, 1.5
 
 _mount = st.components.v2.component(
     "grainlib_viewer",
@@ -81,8 +81,9 @@ def show_viewer(
         "link": link,
         "height_px": height_px,
     }
-    st.session_state["viewer:was_used"] = inbox.has_news
-    inbox.has_news = False
+    is_new_mosaic = picture_url != inbox.picture and top_level(picture.shape) > 2
+    st.session_state["viewer:head_start_s"] = _MOSAIC_HEAD_START_S if is_new_mosaic else _HEAD_START_S * inbox.has_news
+    inbox.has_news, inbox.picture = False, picture_url
     _mount(
         key=key,
         # Encoded here, because Streamlit would silently send what it cannot encode as its `repr`.
@@ -92,8 +93,8 @@ def show_viewer(
 
 
 def give_way_to_viewer() -> None:
-    """After a gesture, pause the page, so that heavy parts further down do not hold up the answer on screen."""
-    resume_at = time.monotonic() + _HEAD_START_S
+    """After a gesture or on opening a mosaic, pause the page, so that charts further down do not delay the image."""
+    start = time.monotonic()
     # Reading the session's state is where Streamlit abandons this run for the next gesture's.
-    while st.session_state.get("viewer:was_used") and time.monotonic() < resume_at:
+    while time.monotonic() - start < st.session_state.get("viewer:head_start_s", 0):
         time.sleep(0.01)

@@ -56,6 +56,7 @@ class Inbox:
         self.handled: dict[str, int] = {}
         self.problems: list[str] = []
         self.has_news = False
+        self.picture = ""
         self._lock = threading.Lock()
 
     def receive(self, message: object, picture: str, handle: Callable[[ViewerEvent], object] | None) -> None:
