@@ -15,6 +15,9 @@ CLASS_WIDTH_G = 0.5
 # ASTM E930 is for grains at least 3 G coarser than the rest, which cover no more than 5 % of the area.
 _OUTLIER_G = 3
 _OUTLIER_AREA_SHARE = 0.05
+# One population's own tail reaches 3 G in a field of many grains. An outlier lies beyond a gap in it, or far out.
+_OUTLIER_GAP_G = 1
+_FAR_OUT_G = 5
 # Section areas in one population spread widely by themselves, so duplex is judged on two parts' areas.
 _DUPLEX_G = 4
 _DUPLEX_AREA_SHARE = 0.15
@@ -58,23 +61,26 @@ class SizeHistogram:
 def find_largest(grains: GrainTable, calibration: Calibration | None) -> LargestGrain | None:
     if not len(grains):
         return None
-    areas, weights = np.array(grains.area_px), np.array(grains.weight)
-    largest = int(areas.argmax())
-    rest_count = weights.sum() - weights[largest]
-    outliers = areas * rest_count >= 2**_OUTLIER_G * (areas.sum() - areas[largest])
+    largest = int(np.argmax(grains.area_px))
     return LargestGrain(
         id=grains.id[largest],
         row=grains.row[largest],
         column=grains.column[largest],
         area_px=grains.area_px[largest],
-        g=_g_of(areas[largest], calibration),
+        g=_g_of(grains.area_px[largest], calibration),
         is_cut=grains.is_cut[largest],
-        is_outlier=bool(
-            len(grains) >= _FEWEST_TO_JUDGE
-            and outliers[largest]
-            and areas[outliers].sum() <= _OUTLIER_AREA_SHARE * areas.sum()
-        ),
+        is_outlier=len(grains) >= _FEWEST_TO_JUDGE and _is_outlier(grains, largest),
     )
+
+
+def _is_outlier(grains: GrainTable, largest: int) -> bool:
+    areas = np.sort(grains.area_px)[::-1]
+    in_mean_areas = areas * (sum(grains.weight) - grains.weight[largest]) / areas[1:].sum()
+    is_coarse = in_mean_areas >= 2**_OUTLIER_G
+    above_a_gap = is_coarse[:-1] & (areas[:-1] >= 2**_OUTLIER_GAP_G * areas[1:])
+    # The standard's share is of the specimen. In one field, the largest grain alone may well exceed it.
+    are_few = areas[is_coarse][1:].sum() <= _OUTLIER_AREA_SHARE * areas.sum()
+    return bool(are_few and (above_a_gap.any() or in_mean_areas[0] >= 2**_FAR_OUT_G))
 
 
 def find_duplex(grains: GrainTable, calibration: Calibration | None) -> Duplex | None:

@@ -17,6 +17,26 @@ def test_largest_grain_in_a_g7_and_a_g5_matrix(side_px, qualifies):
     assert field.duplex is None
 
 
+def strips(widths_px):
+    return np.tile(np.repeat(np.arange(1, len(widths_px) + 1, dtype=np.int32), widths_px), (3, 1))
+
+
+@pytest.mark.parametrize(
+    ("coarsest_px", "qualifies"),
+    [([50, 70, 90, 110], False), ([50, 110], True), ([50, 110, 120], True), ([50, 80, 130, 230, 400], True)],
+    ids=["a tail", "one apart", "two apart", "far out"],
+)
+def test_the_tail_of_one_population_is_no_outlier(coarsest_px, qualifies):
+    labels = np.pad(strips([10] * 1000 + coarsest_px), 1)
+    assert measured(labels).largest_grain.is_outlier == qualifies
+
+
+def test_one_outlier_may_cover_more_of_its_field_than_of_a_specimen():
+    labels = squares(240, 240)[10:-10, 10:-10]
+    labels[110:170, 110:190] = 99_999
+    assert any("ASTM E930" in warning for warning in measured(labels).warnings)
+
+
 def test_two_sizes_are_suspected_to_be_duplex():
     labels = np.hstack([squares(480, 240, 10, 10), squares(480, 240, 60, 60) + 10_000])
     duplex = measured(labels).duplex
