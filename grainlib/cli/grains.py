@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from grainlib.cli.batch import Batch, slow_progress, tell
-from grainlib.cli.image_options import OverrideScale, Page, ScaleFromBar, UmPerPx, read_field
+from grainlib.cli.image_options import OverrideScale, Page, ScaleFromBar, UmPerPx, read_field, with_typed_scale
 from grainlib.cli.learn import tell_notice
 from grainlib.errors import GrainlibError
 from grainlib.measure.methods import DEFAULT_TARGET_GRAINS, Method
@@ -100,9 +100,7 @@ def measure(
     page: Page = None,
 ) -> None:
     """Give the grain size of label images, in which each grain has its own number and 0 is no grain."""
-    from grainlib.images.calibration import Calibration
     from grainlib.images.reading import read_labels, read_micrograph
-    from grainlib.images.settling import with_scale
     from grainlib.measure.field import measure_field
     from grainlib.measure.labels import grain_map_from_labels
     from grainlib.report.grain_tables import grain_document
@@ -113,13 +111,12 @@ def measure(
     companions = {_beside(image.path, ending) for image in batch.images for ending in (PIXELS, OVERLAY)}
     batch.images = [image for image in batch.images if image.path not in companions]
     accepted = _accepted(batch, accept)
-    given = None if um_per_px is None else Calibration(um_per_px)
 
     def work(image: "ImageInput") -> "FieldMeasurement":
         classes_file = _beside(image.path, PIXELS)
         classes = read_labels(classes_file) if classes_file.is_file() else None
         grain_map = grain_map_from_labels(read_labels(image.path, image.page), classes)
-        scaled = with_scale(read_micrograph(image.path, image.page, exclusions=()), given, override=override_scale)
+        scaled = with_typed_scale(read_micrograph(image.path, image.page, exclusions=()), um_per_px, override_scale)
         return measure_field(
             replace(grain_map, refusal=read_refusal(image.path)),
             scaled.calibration,

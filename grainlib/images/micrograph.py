@@ -1,6 +1,6 @@
 """One field of view, ready to be segmented."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,3 +38,6 @@ class Micrograph:
     @property
     def rgb(self) -> NDArray[np.uint8]:
         return self.pixels if self.pixels.ndim == 3 else np.repeat(self.pixels[..., None], 3, axis=2)
+
+    def with_warning(self, warning: str) -> "Micrograph":
+        return replace(self, warnings=(*self.warnings, warning))

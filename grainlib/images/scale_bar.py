@@ -74,7 +74,7 @@ def with_bar_scale(micrograph: Micrograph) -> Micrograph:
         return micrograph
     reading = read_scale_bar(micrograph)
     if reading is None:
-        return replace(micrograph, warnings=(*micrograph.warnings, "No scale bar could be read with confidence."))
+        return micrograph.with_warning("No scale bar could be read with confidence.")
     boxes = excluding(micrograph.exclusions, reading)
     return replace(
         micrograph, calibration=reading.calibration, exclusions=boxes, excluded=mask_of(boxes, micrograph.shape)

@@ -30,5 +30,4 @@ def with_scale(micrograph: Micrograph, given: Calibration | None, *, override: b
     if not micrograph.square_pixels:
         return micrograph
     calibration, conflict = settle_scale(micrograph.calibration, given)
-    warnings = (*micrograph.warnings, conflict) if conflict else micrograph.warnings
-    return replace(micrograph, calibration=calibration, warnings=warnings)
+    return replace(micrograph.with_warning(conflict) if conflict else micrograph, calibration=calibration)

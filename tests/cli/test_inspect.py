@@ -40,6 +40,18 @@ def test_a_bar_is_no_scale_until_asked_for(tmp_path):
     assert read_field(image).calibration is None
     assert read_field(image, scale_from_bar=True).calibration.um_per_px == pytest.approx(drawn.um_per_px, rel=0.005)
     assert read_field(image, 2 * drawn.um_per_px, scale_from_bar=True).calibration is None
+    assert "--override-scale" in read_field(image, 2 * drawn.um_per_px, scale_from_bar=True).warnings[-1]
+
+
+def test_a_typed_scale_is_questioned_by_a_bar_that_disagrees(tmp_path):
+    drawn = with_bar(etched(), "ticked strip", 0)
+    Image.fromarray(drawn.pixels).save(tmp_path / "a.png")
+    image = ImageInput(tmp_path / "a.png")
+    doubled = read_field(image, 2 * drawn.um_per_px)
+    assert doubled.calibration.um_per_px == 2 * drawn.um_per_px
+    assert "the scale bar seems to read" in doubled.warnings[0]
+    assert read_field(image, drawn.um_per_px).warnings == ()
+    assert read_field(image, 2 * drawn.um_per_px, override_scale=True).warnings == ()
 
 
 @pytest.mark.parametrize("folder", ["instruments", "assorted"])
