@@ -1,6 +1,6 @@
 """`grainlib grains` and `grainlib measure`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +11,7 @@ from grainlib.cli.batch import Batch, slow_progress, tell
 from grainlib.cli.image_options import OverrideScale, Page, ScaleFromBar, UmPerPx, read_field, with_typed_scale
 from grainlib.cli.learn import tell_notice
 from grainlib.errors import GrainlibError
+from grainlib.images.calibration import ScaleSource
 from grainlib.measure.methods import DEFAULT_TARGET_GRAINS, Method
 
 if TYPE_CHECKING:
@@ -178,12 +179,22 @@ def _combine(
 ) -> "tuple[list[FieldMeasurement], SampleMeasurement]":
     from grainlib.measure.sample import measure_sample
 
-    fields = [
-        field.with_flag(f"This file is a copy of {original}, and so not another field.") if original else field
-        for field, original in zip(fields, batch.copy_of, strict=True)
-    ]
+    fields = list(_with_copies_flagged(fields))
     sample = measure_sample(fields, method)
-    return fields, replace(sample, warnings=(*batch.warnings, *sample.warnings))
+    warnings = [*batch.warnings, *sample.warnings]
+    typed = [field for field in fields if field.calibration and field.calibration.source is ScaleSource.TYPED]
+    if len({field.shape[1] for field in typed}) > 1:
+        warnings.append("These images differ in width. Check that --um-per-px is right for them all.")
+    return fields, replace(sample, warnings=tuple(warnings))
+
+
+def _with_copies_flagged(fields: "list[FieldMeasurement]") -> "Iterator[FieldMeasurement]":
+    """Known by their grains and not by their bytes, because a TIFF often lies beside a PNG of itself."""
+    first_with_grains: dict[object, FieldMeasurement] = {}
+    for field in fields:
+        counts = field.calibration is not None and not field.is_left_out
+        first = first_with_grains.setdefault(field.grains, field) if counts else field
+        yield field if first is field else field.with_flag(f"This is a copy of {first.name}, and not another field.")
 
 
 def _print_summary(fields: "Sequence[FieldMeasurement]", sample: "SampleMeasurement") -> None:

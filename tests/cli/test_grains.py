@@ -139,6 +139,23 @@ def test_a_copy_is_not_another_field(grainlib, labels):
     assert printed["sample"]["g_low"] is None
 
 
+def test_a_field_in_another_format_is_a_copy_too(grainlib, labels):
+    cv2.imwrite(labels.with_name("again.png"), tifffile.imread(labels).astype(np.uint16))
+    printed = json.loads(grainlib("measure", labels, labels.with_name("again.png"), "--um-per-px", 1, "--json")[1])
+    assert [field["in_sample"] for field in printed["fields"]] == [True, False]
+
+
+def test_a_copy_without_a_scale_does_not_displace_the_one_with_it(grainlib, tmp_path):
+    for name, calibration in (("a.tif", None), ("b.tif", Calibration(1))):
+        (tmp_path / name).write_bytes(labels_tiff(squares()[10:310, 10:310], calibration))
+    assert json.loads(grainlib("measure", tmp_path, "--json")[1])["sample"]["g"] == pytest.approx(8.334, abs=0.001)
+
+
+def test_one_typed_scale_for_two_image_sizes_is_questioned(grainlib, labels):
+    tifffile.imwrite(labels.with_name("binned.tif"), squares()[10:310:2, 10:310:2])
+    assert "differ in width" in grainlib("measure", labels.parent, "--um-per-px", 1)[2]
+
+
 def test_a_contradicted_scale_or_a_refusal_gives_no_g_until_a_person_decides(grainlib, tmp_path):
     def g(*options):
         return json.loads(grainlib("measure", tmp_path / "a.tif", "--json", *options)[1])["sample"]["g"]
