@@ -59,6 +59,8 @@ class Batch:
         for output in (out / (image.stem + ending) for image in self.images for ending in endings):
             if output.resolve() in inputs:
                 raise GrainlibError(f"{output} is an input, and would be written over. Choose another --out folder.")
+        if out.is_file():
+            raise GrainlibError(f"{out} is a file. --out takes a folder.")
         out.mkdir(parents=True, exist_ok=True)
 
     def run(self, work: "Callable[[ImageInput], _Outcome]") -> list[_Outcome]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from grainlib.cli.batch import Batch, tell
 from grainlib.cli.image_options import Page, read_field
 from grainlib.errors import GrainlibError
 
@@ -19,17 +20,12 @@ def inspect(
     page: Page = "all",
 ) -> None:
     """Show each image's size, its scale from metadata or a scale bar, and how much of it is excluded."""
-    from grainlib.images.inputs import expand_inputs
-
-    images, notes = expand_inputs(files, page, writes_outputs=False)
-    for note in notes:
-        typer.echo(note, err=True)
-    records = []
+    images, records = Batch.of(files, page, writes_outputs=False).images, []
     for image in images:
         try:
             records.append(_record(read_field(image, scale_from_bar=True)))
-        except GrainlibError as error:
-            typer.echo(f"Error: {error}", err=True)
+        except (GrainlibError, OSError) as error:
+            tell(f"Error: {error}")
     typer.echo(json.dumps(records, indent=2) if as_json else "\n".join(map(_in_words, records)))
     if len(records) < len(images):
         raise typer.Exit(1)

@@ -51,7 +51,7 @@ def expand_inputs(
             elif is_image_name(entry.name):
                 files.append(entry)
             else:
-                notes.append(f"Passed over {entry}: not an image.")
+                notes.append(f"Passed over {entry}: not an image in TIFF, PNG, JPEG or BMP format.")
     if not files:
         raise GrainlibError(f"There are no TIFF, PNG, JPEG or BMP files directly in {', '.join(map(str, paths))}.")
     inputs = [ImageInput(file, index) for file in files for index in _pages(file, page)]

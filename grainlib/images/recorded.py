@@ -8,6 +8,7 @@ from xml.etree.ElementTree import ParseError
 from grainlib.errors import GrainlibError
 from grainlib.images.calibration import Calibration, ScaleSource
 from grainlib.images.settling import SCALE_TOLERANCE
+from grainlib.images.units import LARGEST_UM_PER_PX, SMALLEST_UM_PER_PX
 from grainlib.images.vendors import fei, hitachi, imagej, jeol, olympus, ome, phenom, tescan, zeiss
 from grainlib.images.vendors.record import Metadata, RecordedScale
 
@@ -15,7 +16,6 @@ _VENDORS = (fei, phenom, zeiss, olympus, tescan, jeol, hitachi, ome, imagej)
 _SOFTWARE_TAG = 305
 _EDITORS = re.compile(r"photoshop|gimp|magick|irfanview|paint|xnview|affinity|corel", re.IGNORECASE)
 _PRINT_DPI = (72, 96, 100, 120, 150, 200, 300, 600)
-_SMALLEST_UM, _LARGEST_UM = 1e-6, 1e3
 _SQUARE_WITHIN = 0.01
 
 
@@ -55,7 +55,7 @@ def read_recorded(metadata: Metadata, seen_data_bar_rows: int) -> Recorded:
 
 def _is_magnification(scale: RecordedScale) -> bool:
     """False for the placeholders of uncalibrated files, and for a print resolution that a converter passed on."""
-    in_range = all(_SMALLEST_UM < side < _LARGEST_UM for side in (scale.um_per_px_x, scale.um_per_px_y))
+    in_range = all(SMALLEST_UM_PER_PX < side < LARGEST_UM_PER_PX for side in (scale.um_per_px_x, scale.um_per_px_y))
     return in_range and not any(math.isclose(25400 / dpi, scale.um_per_px_x, rel_tol=1e-3) for dpi in _PRINT_DPI)
 
 

@@ -20,6 +20,7 @@ _UM_PER_UNIT = {
     "m": 1e6,
     "meter": 1e6,
 }
+SMALLEST_UM_PER_PX, LARGEST_UM_PER_PX = 1e-6, 1e3
 _PIXEL = r"(?:px|pix|pixels?)"
 _PER = r"\s*(?:/|\bper\b)\s*"
 _QUANTITY = re.compile(r"\s*(?P<number>[-+]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?)\s*(?P<unit>.*?)\s*")
@@ -47,10 +48,14 @@ def parse_um_per_px(text: str, assumed_unit: str = "µm/px") -> float:
     number, unit = _quantity(text)
     unit = unit or assumed_unit
     if match := re.fullmatch(rf"(.+?){_PER}{_PIXEL}", unit, re.IGNORECASE):
-        return number * um_per_unit(match[1])
-    if match := re.fullmatch(rf"{_PIXEL}{_PER}(.+)", unit, re.IGNORECASE):
-        return um_per_unit(match[1]) / number
-    raise GrainlibError(f"{text.strip()!r} is not a scale. Write it like 0.44 µm/px or 2.26 px/µm.")
+        um_per_px = number * um_per_unit(match[1])
+    elif match := re.fullmatch(rf"{_PIXEL}{_PER}(.+)", unit, re.IGNORECASE):
+        um_per_px = um_per_unit(match[1]) / number
+    else:
+        raise GrainlibError(f"{text.strip()!r} is not a scale. Write it like 0.44 µm/px or 2.26 px/µm.")
+    if not SMALLEST_UM_PER_PX <= um_per_px <= LARGEST_UM_PER_PX:
+        raise GrainlibError(f"{um_per_px:g} µm/px is no micrograph's scale: a pixel is 1 pm to 1 mm. Check the unit.")
+    return um_per_px
 
 
 def _quantity(text: str) -> tuple[float, str]:

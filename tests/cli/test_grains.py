@@ -103,6 +103,10 @@ def test_no_file_is_written_twice_or_over_an_input(grainlib, micrographs, tmp_pa
     assert len(list(tmp_path.iterdir())) == 2
 
 
+def test_an_output_folder_that_is_a_file_is_refused(grainlib, micrographs):
+    assert "is a file. --out takes a folder" in grainlib("grains", micrographs, "--out", micrographs / "notes.txt")[0]
+
+
 def test_a_run_in_which_nothing_works_leaves_earlier_results(grainlib, tmp_path):
     (tmp_path / "results.json").write_text("earlier")
     assert "1 of 1" in grainlib("grains", tmp_path / "typo.png", "--out", tmp_path, "--model", "watershed")[0]

@@ -39,6 +39,7 @@ def test_a_typed_unit_wins_over_the_chosen_one():
         ("2,260", "could be 2.260 or 2260"),
         *((text, "not a positive number") for text in ("", "0", "-1", "nan", "1e999", "1.2.3", "1,234.5")),
         *((text, "not a scale") for text in ("0.5 µm", "200x", "1/2")),
+        *((text, "no micrograph's scale") for text in ("4.4e-7", "1e200", "2.26 px/m")),
         ("3 ells/px", "not a known unit"),
     ],
 )
