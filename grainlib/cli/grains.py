@@ -199,15 +199,15 @@ def _with_copies_flagged(fields: "list[FieldMeasurement]") -> "Iterator[FieldMea
 
 def _print_summary(fields: "Sequence[FieldMeasurement]", sample: "SampleMeasurement") -> None:
     from grainlib.measure.grain_size import format_g
-    from grainlib.measure.sample import field_count
+    from grainlib.measure.sample import counted_in, field_count
+    from grainlib.measure.statistics import count_of
     from grainlib.report.wording import describe_g
 
     for field, g_in_sample in zip(fields, sample.field_g, strict=True):
-        count = field_count(field, sample.method)
+        count = field_count(field, sample.method) or field.whole_field
+        counted = count_of(round(counted_in(count), 2), sample.method.counts)
         left_out = ", left out" if g_in_sample is None else ""
-        typer.echo(
-            f"{field.name}: G {format_g(count.g if count else None, 2)}, {field.whole_field.count:g} grains{left_out}"
-        )
+        typer.echo(f"{field.name}: G {format_g(count.g, 2)}, {counted}{left_out}")
         for warning in field.warnings:
             tell(f"  Warning: {warning}")
     typer.echo(f"Sample: {describe_g(sample)}")

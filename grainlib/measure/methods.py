@@ -25,6 +25,10 @@ class Method(StrEnum):
         """Whether it averages grains per mm². The others average the mean intercept in µm."""
         return self in (Method.WHOLE_FIELD, Method.CIRCLE, Method.MANUAL)
 
+    @property
+    def counts(self) -> str:
+        return "grain" if self.is_planimetric else "intersection"
+
 
 _LABELS = {
     Method.WHOLE_FIELD: "Planimetric, whole field",

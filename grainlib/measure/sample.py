@@ -114,7 +114,7 @@ def measure_sample(
     return replace(
         sample,
         field_g=tuple(count.g if use and count else None for count, use in zip(counts, is_used, strict=True)),
-        counted=sum(count.score if isinstance(count, InterceptCount) else count.count or 0 for _, count in used),
+        counted=sum(counted_in(count) for _, count in used),
         matrix_fraction=statistics.fmean(matrix),
         g_uncorrected=g_of(statistics.fmean(uncorrected), method),
         histogram=size_histogram(
@@ -136,6 +136,11 @@ def field_count(
         return field.circle_for(target_grains)
     count: Density | InterceptCount = getattr(field, method.value)
     return count
+
+
+def counted_in(count: Density | InterceptCount) -> float:
+    """Grains or intersections."""
+    return count.score if isinstance(count, InterceptCount) else count.count or 0
 
 
 def _value(count: Density | InterceptCount) -> float:
@@ -167,13 +172,8 @@ def _left_out_warnings(fields: list[FieldMeasurement], method: Method) -> list[s
 
 def _field_warnings(used: list[tuple[FieldMeasurement, Density | InterceptCount]], method: Method) -> list[str]:
     fewest = _FEWEST_INTERSECTIONS.get(method, FEWEST_GRAINS)
-    noun = "grains" if method.is_planimetric else "intersections"
     groups = {
-        f"Under {fewest} {noun} counted in": [
-            field
-            for field, count in used
-            if (count.score if isinstance(count, InterceptCount) else count.count or 0) < fewest
-        ],
+        f"Under {fewest} {method.counts}s counted in": [field for field, count in used if counted_in(count) < fewest],
         "Counted by hand in place of the model": [
             field for field, count in used if count is field.manual and method is not Method.MANUAL
         ],

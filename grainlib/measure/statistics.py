@@ -66,5 +66,5 @@ def sampling_warnings(estimate: Estimate, subject: str = "The") -> list[str]:
     ]
 
 
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def count_of(number: float, noun: str) -> str:
+    return f"{number:,.12g} {noun}{'' if number == 1 else 's'}"

@@ -60,7 +60,7 @@ def grain_report(
             ("95 % interval", g_interval(sample)),
             ("Relative accuracy", number(sample.relative_accuracy_percent, ".1f", " %")),
             ("Fields", str(sample.fields_used)),
-            ("Grains" if sample.method.is_planimetric else "Intersections", f"{sample.counted:,.0f}"),
+            (f"{sample.method.counts.capitalize()}s", f"{sample.counted:,.0f}"),
         ]
     )
     if sample.g is not None:

@@ -92,7 +92,7 @@ def _sample_row(sample: SampleMeasurement) -> dict[str, Cell]:
         "relative_accuracy_percent": sample.relative_accuracy_percent,
         "used_fields": sample.fields_used,
         "more_needed_fields": sample.more_fields_needed,
-        "counted_grains" if planimetric else "counted_intersections": sample.counted,
+        f"counted_{sample.method.counts}s": sample.counted,
         f"mean_{quantity}": estimate.mean if estimate else None,
         f"standard_deviation_{quantity}": estimate.standard_deviation if estimate else None,
         f"half_interval_95_{quantity}": estimate.half_interval if estimate else None,

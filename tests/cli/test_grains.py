@@ -128,6 +128,13 @@ def test_measure_prints_the_documented_keys(grainlib, labels):
     assert "One field gives no interval and no relative accuracy." in sample["warnings"]
 
 
+@pytest.mark.parametrize(("method", "key", "noun"), [("circle", "count", "grains"), ("heyn", "score", "intersections")])
+def test_the_summary_gives_the_count_behind_its_g(grainlib, labels, method, key, noun):
+    command = "measure", labels, "--um-per-px", 1, "--method", method
+    count = json.loads(grainlib(*command, "--json")[1])["fields"][0][method]
+    assert f"squares.tif: G {count['g']:.2f}, {count[key]:g} {noun}\n" in grainlib(*command)[1]
+
+
 def test_measure_reads_the_pixel_classes_beside_the_labels(grainlib, labels):
     classes = np.ones((300, 300), np.uint8)
     classes[200:] = 3
