@@ -10,7 +10,7 @@ from grainlib.measure.grain_size import g_from_density, g_from_intercept, iso_in
 from grainlib.measure.intercepts import InterceptCount
 from grainlib.measure.methods import Method
 from grainlib.measure.planimetric import Density
-from grainlib.measure.statistics import Estimate, count_of, estimate_mean, sampling_warnings
+from grainlib.measure.statistics import Estimate, count_of, estimate_mean, first_few, sampling_warnings
 
 FEWEST_FIELDS = 5
 _FEWEST_INTERSECTIONS = {Method.HEYN: 50, Method.HILLIARD: 35, Method.ABRAMS: 40}
@@ -183,8 +183,6 @@ def _field_warnings(used: list[tuple[FieldMeasurement, Density | InterceptCount]
     return [f"{finding}: {_names(group)}." for finding, group in groups.items() if group]
 
 
-def _names(fields: list[FieldMeasurement], most: int = 5) -> str:
-    names = [field.name for field in fields if field.name][:most]
-    if not names:
-        return count_of(len(fields), "field")
-    return ", ".join(names) + (f" and {len(fields) - len(names)} more" if len(fields) > len(names) else "")
+def _names(fields: list[FieldMeasurement]) -> str:
+    names = [field.name for field in fields]
+    return first_few(names) if all(names) else count_of(len(fields), "field")

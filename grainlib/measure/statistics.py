@@ -68,3 +68,7 @@ def sampling_warnings(estimate: Estimate, subject: str = "The") -> list[str]:
 
 def count_of(number: float, noun: str) -> str:
     return f"{number:,.12g} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -36,6 +36,8 @@ class Selection:
     quantity: str
     grouping: str
     is_cut_short: bool
+    without_number: list[str]
+    """The samples whose results match, but have no number for the quantity."""
 
     @property
     def title(self) -> str:
@@ -91,7 +93,10 @@ def choose_results(*, offers_grouping: bool) -> Selection:
     if grouping_place is not None:
         with grouping_place:
             grouping = pick("group", "Group by", {name: name for name in [UNGROUPED, *comparisons.groupings(entries)]})
-    return Selection(entries, kind, quantity, grouping, found[kind].total > MOST_RESULTS)
+    shown = {entry.result.sample_id for entry in entries}
+    without_number = {result.sample_id: result.sample.name for result in results if result.sample_id not in shown}
+    is_cut_short = found[kind].total > MOST_RESULTS
+    return Selection(entries, kind, quantity, grouping, is_cut_short, list(without_number.values()))
 
 
 def _filters(text: str) -> history.Search:

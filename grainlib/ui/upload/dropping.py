@@ -9,6 +9,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from grainlib.images.formats import MAX_FILE_BYTES
 from grainlib.lab import uploads
 from grainlib.lab.uploads import Files, Intake, Stack
+from grainlib.measure.statistics import first_few
 from grainlib.store.records import Sample
 from grainlib.ui.pickers import choose, chosen
 from grainlib.ui.problems import show_error, showing_errors
@@ -49,9 +50,10 @@ def show_intake() -> None:
         where = f" in {sample_count} samples" if sample_count > 1 else ""
         st.success(f"Stored {counted(len(intake.added), 'field')}{where}.", icon=":material/check:")
     if intake.repeated:
-        st.info(escape(f"Already stored: {_listed(intake.repeated)}."))
+        st.info(escape(f"Already stored: {first_few(intake.repeated, _NAMES_SHOWN)}."))
     if intake.passed_over:
-        st.info(escape(f"Passed over, as neither an image nor an image's text file: {_listed(intake.passed_over)}."))
+        names = first_few(intake.passed_over, _NAMES_SHOWN)
+        st.info(escape(f"Passed over, as neither an image nor an image's text file: {names}."))
     for problem in intake.problems:
         show_error(problem)
     if stacks:
@@ -101,8 +103,3 @@ def _ask_for_pages(stacks: list[Stack]) -> None:
                 stacks.remove(stack)
                 st.session_state["upload:intake"] = intake
                 st.rerun()
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+from streamlit.testing.v1 import AppTest
+
+from grainlib.lab import results, revisions
+from grainlib.lab.access import local_user
+from grainlib.store.database import open_store
+from grainlib.ui.compare import selection
+from tests.lab.fixtures import add_sample, add_segmented_field
+
+PAGE = Path(__file__).parents[2] / "pages/compare.py"
+
+
+def test_the_page_says_which_results_it_does_not_show(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRAINLIB_DATA", str(tmp_path))
+    monkeypatch.setattr(selection, "MOST_RESULTS", 2)
+    store, user = open_store(), local_user()
+    for name in ("Oldest", "Measured", "Unscaled"):
+        sample = add_sample(store, user, name)
+        revision = add_segmented_field(store, user, sample)
+        if name == "Unscaled":
+            revisions.set_calibration(store, user, revision, None)
+        results.current_result(store, sample.id)
+
+    page = AppTest.from_file(PAGE, default_timeout=60).run()
+    assert list(page.dataframe[0].value["Sample"]) == ["Measured"]
+    cut_short, without_g = (caption.value.replace("\\", "") for caption in page.caption)
+    assert cut_short.startswith("These are the newest 2 results")
+    assert without_g == "Not shown, as they have no G: Unscaled."
