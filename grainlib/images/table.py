@@ -65,8 +65,10 @@ def _rows(grid: Grid, header_index: int, name: str) -> Iterator[dict[str, str]]:
 def _splittings(content: bytes) -> Iterator[Grid]:
     """The text split at each delimiter; only the right one shows the header."""
     text = from_bytes(content, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if text is None:
+        raise ValueError("its text is neither Unicode nor Western European; save it as XLSX or CSV UTF-8")
     for delimiter in ",;\t|":
-        rows = csv.reader(io.StringIO(str(text or ""), newline=""), delimiter=delimiter, skipinitialspace=True)
+        rows = csv.reader(io.StringIO(str(text), newline=""), delimiter=delimiter, skipinitialspace=True)
         yield [[_as_text(cell) for cell in row] for row in islice(rows, MAX_TABLE_ROWS + 1)]
 
 

@@ -58,6 +58,7 @@ def test_a_workbook_as_people_lay_it_out():
         (b"Sample,Lot\nA,1\na,2", "two different rows for the sample a"),
         (b"Sample,Lot,lot\nA,1,2", "two columns headed"),
         (b"Sample,Carbon\nA,0,03", "Row 2 of s has more cells"),
+        ("Sample,Note\nA,950°C".encode("cp932"), "save it as XLSX or CSV UTF-8"),
         (b"PK\x03\x04 cut", "cannot be read"),
         (b"\xd0\xcf\x11\xe0", "old or password-protected"),
         (b"Sample\n" + b"a\n" * 20_000, "more rows than the limit"),

@@ -30,6 +30,7 @@ def show_sheet_dialog(dataset: Dataset) -> None:
             for row in rows
         ]
         st.dataframe(preview, hide_index=True, placeholder="")
+        st.caption("If any letters look wrong, save the sheet as XLSX or as CSV UTF-8, and drop it again.")
         matched = [row for row in rows if row.name.casefold() in known]
         if len(matched) == len(rows) or not st.checkbox(f"Also create {counted(len(rows) - len(matched), 'sample')}"):
             rows = matched
