@@ -71,22 +71,7 @@ def grain_overlay(
     return canvas.finished(field.calibration)
 
 
-def size_overlay(
-    micrograph: Micrograph, grain_map: GrainMap, field: FieldMeasurement, longest_side_px: int = LONGEST_SIDE_PX
-) -> Picture:
-    """Whole grains coloured from the field's smallest, by `size_ramp`, to its largest."""
-    canvas, ramp = _Canvas(micrograph, longest_side_px), size_ramp()
-    labels, is_whole = canvas.fitted(grain_map.labels), ~np.array(field.grains.is_cut, bool)
-    if is_whole.any():
-        sizes = np.log(field.grains.area_px)
-        steps = np.interp(sizes, [sizes[is_whole].min(), sizes[is_whole].max()], [1, len(ramp)]).round()
-        canvas.tint(_by_grain(labels, field.grains.id, steps * is_whole), ramp, 0.75)
-    canvas.tint_classes(grain_map)
-    canvas.outline(labels, colours.INK)
-    return canvas.finished(field.calibration)
-
-
-def size_ramp(steps: int = 32) -> list[str]:
+def size_ramp(steps: int) -> list[str]:
     """Viridis, from fine to coarse."""
     blue_green_red = cv2.applyColorMap(np.linspace(0, 255, steps).astype(np.uint8), cv2.COLORMAP_VIRIDIS)
     return ["#" + colour[::-1].tobytes().hex() for colour in blue_green_red.reshape(-1, 3)]
