@@ -68,3 +68,11 @@ def mask_of(boxes: Iterable[Box], shape: tuple[int, int]) -> NDArray[np.bool_] |
     for box in boxes:
         mask[box.slices] = True
     return mask if mask.any() else None
+
+
+def usable_box(excluded: NDArray[np.bool_]) -> Box:
+    """The smallest box around what is not excluded, so that a data bar leaves a plain rectangle."""
+    rows, columns = np.flatnonzero(~excluded.all(axis=1)), np.flatnonzero(~excluded.all(axis=0))
+    if not rows.size:
+        return Box(0, 0, excluded.shape[1], excluded.shape[0])
+    return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)

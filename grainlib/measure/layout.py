@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from grainlib.images.box import Box
+from grainlib.images.box import Box, usable_box
 from grainlib.measure.runs import Indices, Runs, largest_by
 from grainlib.segment.grain_map import GrainMap, PixelClass
 
@@ -68,11 +68,3 @@ class Layout:
     def grains_with(self, run_flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """For each grain, whether any of its runs is flagged."""
         return np.bincount(self.run_grain[run_flags & (self.run_grain != NO_GRAIN)], minlength=len(self.ids)) > 0
-
-
-def usable_box(excluded: NDArray[np.bool_]) -> Box:
-    """The smallest box around what is not excluded, so that a data bar leaves a plain rectangle."""
-    rows, columns = np.flatnonzero(~excluded.all(axis=1)), np.flatnonzero(~excluded.all(axis=0))
-    if not rows.size:
-        return Box(0, 0, excluded.shape[1], excluded.shape[0])
-    return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grainlib.errors import GrainlibError
+from grainlib.images.box import usable_box
 from grainlib.images.calibration import Calibration
 from grainlib.measure.grain_size import UM2_PER_MM2
-from grainlib.measure.layout import usable_box
 from grainlib.measure.statistics import Estimate, estimate_mean, sampling_warnings
 from grainlib.segment.phase_map import PhaseMap
 
