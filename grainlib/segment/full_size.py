@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from grainlib.images.box import usable_box
 from grainlib.images.micrograph import Micrograph
 from grainlib.segment.grain_map import GrainMap, PixelClass
 from grainlib.segment.partition import Partition
@@ -15,10 +16,7 @@ from grainlib.segment.tiles import Window
 
 def specimen_window(micrograph: Micrograph) -> Window:
     """The picture less any excluded strips along its sides, so that a data bar has no effect on the rest."""
-    if micrograph.excluded is None or micrograph.excluded.all():
-        return np.s_[: micrograph.shape[0], : micrograph.shape[1]]
-    left, top, width, height = cv2.boundingRect((~micrograph.excluded).view(np.uint8))
-    return np.s_[top : top + height, left : left + width]
+    return np.s_[0:, 0:] if micrograph.excluded is None else usable_box(micrograph.excluded).slices
 
 
 def zoomed(pixels: NDArray[np.uint8], zoom: float) -> NDArray[np.uint8]:
@@ -48,7 +46,7 @@ def at_full_size(
         labels[micrograph.excluded], doubt[micrograph.excluded] = 0, 0
         all_classes[micrograph.excluded] = PixelClass.EXCLUDED
 
-    top, left = (side.start or 0 for side in window)
+    top, left = (side.start for side in window)
     down, across = rows / found.labels.shape[0], columns / found.labels.shape[1]
     moved = (
         replace(each, row=top + int((each.row + 0.5) * down), column=left + int((each.column + 0.5) * across))
