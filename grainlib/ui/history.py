@@ -118,7 +118,7 @@ def show_listing(listing: Listing, search: history.Search, noun: str) -> None:
     key = f"rows:{noun}:{hash(tuple((entry.record and entry.record.id, *entry.address.values()) for entry in entries))}"
     table = st.dataframe(
         [{"Open": "Open", **entry.cells} for entry in entries],
-        column_config={"Open": st.column_config.ButtonColumn("", width=70, key=f"{key}:open")},
+        column_config={"Open": st.column_config.ButtonColumn("", width=70, pinned=True, key=f"{key}:open")},
         height="auto",
         hide_index=True,
         placeholder=MISSING,

@@ -57,6 +57,7 @@ def test_upload_run_drag_restart_and_find_it_in_history(page, server, reference_
     server.restart()
     page.goto("/history?search=sintered+grainnet")
     expect(page.locator("td", has_text=f"G {g} ({interval})")).to_have_count(1)
+    settle(page)
     click_cell(page, 0, 70)
     page.get_by_text("as it was on").wait_for()
     expect(metric(page, "Sample, ASTM G")).to_have_text(g)
