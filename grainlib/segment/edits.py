@@ -131,7 +131,7 @@ class Exclude:
         if isinstance(found, GrainMap):
             labels, classes = found.labels.copy(), found.classes.copy()
             labels[area], classes[area] = 0, PixelClass.EXCLUDED
-            return _relabelled(found, labels, classes), words
+            return _relabelled(found, labels, classes), words  # type: ignore[return-value]
         return replace(found, excluded=area if found.excluded is None else area | found.excluded), words
 
 
