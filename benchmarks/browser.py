@@ -135,7 +135,7 @@ def slider(bench: Bench) -> None:
             expect(working(page, "G")).to_have_text(f"{field.circle_for(target).g:.2f}")
     jobs.cancel_job(bench.store, USER, job.id)
     _report_p95("Slider to circle and numbers, five users and a job", drawn, 300)
-    _report_p95("Slider to the server's answer, five users and a job", acknowledged, 300)
+    _report_p95("Slider to the server's acknowledgement, which only the address and a chart wait for", acknowledged)
     for page in pages:
         page.close()
 
@@ -205,10 +205,20 @@ def memory(bench: Bench) -> None:
             _report(f"Web process after {10 * batch} uploads, ten to a fresh session", resident_mb, "MB", 1000)
 
 
+# The address changes before the page's script has even begun.
+_NOTE_RUN = """() => {
+    const app = document.querySelector("[data-testid=stApp]");
+    window.hasRun = false;
+    new MutationObserver((_, observer) => (window.hasRun = true, observer.disconnect()))
+        .observe(app, { attributeFilter: ["data-test-script-state"] });
+}"""
+
+
 def _open(page: Page, name: str) -> float:
+    page.evaluate(_NOTE_RUN)
     start = time.perf_counter()
     page.get_by_test_id("stTopNavLink").get_by_text(PAGES[name], exact=True).click()
-    page.wait_for_url(lambda url: url.partition("?")[0].endswith("/" + name.removeprefix("upload")))
+    page.wait_for_function("window.hasRun")
     settle(page)
     seconds = time.perf_counter() - start
     expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
@@ -236,7 +246,7 @@ def _report(what: str, value: float, unit: str, target: float | None = None) -> 
     print(f"{what}: {value:.{2 if unit == 's' else 0}f} {unit}{goal}", flush=True)
 
 
-def _report_p95(what: str, times_ms: list[float], target_ms: float) -> None:
+def _report_p95(what: str, times_ms: list[float], target_ms: float | None = None) -> None:
     _report(f"{what}, median {np.median(times_ms):.0f} ms, p95", np.percentile(times_ms, 95), "ms", target_ms)
 
 
