@@ -12,6 +12,8 @@ from grainlib.segment.grain_map import GrainMap, PixelClass
 from grainlib.segment.grainnet import planes
 
 CROP_PX = 160
+OTHER_SIZES = 0.14
+"""The share of crops whose grains are far from the working size."""
 UNKNOWN = 255
 """The class of pixels that teach nothing."""
 
@@ -75,20 +77,20 @@ class GeneratedScenes:
         return self._pool[-1]
 
 
-def _seen_grain_px(rng: np.random.Generator) -> float:
+def _seen_grain_px(rng: np.random.Generator, other_sizes: float = OTHER_SIZES) -> float:
     """Mostly near the working size, but the search for that size shows the network others too."""
-    octaves = rng.uniform(-1.7, 1.5) if rng.random() < 0.14 else rng.uniform(-0.5, 0.5)
+    octaves = rng.uniform(-1.7, 1.5) if rng.random() < other_sizes else rng.uniform(-0.5, 0.5)
     return float(planes.WORKING_GRAIN_PX * 2**octaves)
 
 
-def crop(scene: Scene, rng: np.random.Generator) -> tuple[NDArray[Any], ...]:
+def crop(scene: Scene, rng: np.random.Generator, other_sizes: float = OTHER_SIZES) -> tuple[NDArray[Any], ...]:
     """The network's inputs, the true boundary planes, the true classes, and how much each pixel matters."""
     if scene.grain_px is None:
         top, left = rng.integers(_SCENE_PX - CROP_PX + 1, size=2)
         window = np.s_[top : top + CROP_PX, left : left + CROP_PX]
         pictures = [each[window] for each in (scene.rgb, scene.labels, scene.classes)]
     else:
-        pictures = _cut_obliquely(scene, _seen_grain_px(rng) / scene.grain_px, rng)
+        pictures = _cut_obliquely(scene, _seen_grain_px(rng, other_sizes) / scene.grain_px, rng)
     turns, flip = rng.integers(4), rng.choice([1, -1])
     rgb, labels, classes = (np.ascontiguousarray(np.rot90(each, turns)[::flip]) for each in pictures)
     rgb = _reexposed(rgb, rng)

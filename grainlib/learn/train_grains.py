@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from grainlib.learn.generate import TRAINING_STYLES, generate_micrograph
-from grainlib.learn.grain_examples import UNKNOWN, GeneratedScenes, Scene, crop
+from grainlib.learn.grain_examples import OTHER_SIZES, UNKNOWN, GeneratedScenes, Scene, crop
 from grainlib.learn.loop import Budget, LossCurve, fast_optimisers, fit
 from grainlib.learn.sets import LabelledField
 from grainlib.learn.train_judge import train_judge
@@ -37,11 +37,14 @@ def train_grainnet(
     Generated micrographs are always mixed in. They make a new network general, and keep a fine-tuned one so.
     """
     if parent:
-        (network, notes), rate, real_share = load_network(parent, planes.KIND), 3e-4, 0.5
+        network, notes = load_network(parent, planes.KIND)
+        # What misled the parent has to be unlearned at every size, or the search for the working size finds it again.
+        rate, real_share, other_sizes = 8e-4, 0.6, 0.35
     else:
         with torch.random.fork_rng():
             torch.manual_seed(0)
-            network, rate, real_share = UNet(planes.INPUTS, planes.OUTPUTS), 3e-3, 0.28
+            network = UNet(planes.INPUTS, planes.OUTPUTS)
+        rate, real_share, other_sizes = 3e-3, 0.28, OTHER_SIZES
     scenes = [Scene.from_field(field.micrograph.rgb, field.grains) for field in fields]
     # Between equal shares and shares by grains shown, so that neither many small crops nor one mosaic takes over.
     shares = np.sqrt([len(np.unique(scene.labels)) for scene in scenes])
@@ -53,7 +56,7 @@ def train_grainnet(
         return generated.draw(rng)
 
     def batch_loss(rng: np.random.Generator) -> Tensor:
-        crops = [crop(draw(rng), rng) for _ in range(BATCH_SIZE)]
+        crops = [crop(draw(rng), rng, other_sizes) for _ in range(BATCH_SIZE)]
         inputs, *truth = (torch.from_numpy(np.stack(part)).to(best_device()) for part in zip(*crops, strict=True))
         return _loss(network(inputs.permute(0, 3, 1, 2)).float(), *truth)
 
