@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ import torch
 from numpy.typing import NDArray
 from segment_anything import SamAutomaticMaskGenerator
 
+from benchmarks.measure import timed
 from grainlib.images.micrograph import Micrograph
 from grainlib.images.reading import read_micrograph
 from grainlib.learn.generate import generate_micrograph
@@ -48,11 +50,13 @@ def main() -> None:
     ours = {}
     for dtype in dict.fromkeys([fastest_dtype(best_device()), *[torch.float32] * is_full]):
         network = SamNetwork(weights, dtype)
-        seconds, masks = ours[dtype] = _timed(lambda network=network: generate_masks(network, rgb, SamSettings()))
+        seconds, masks = ours[dtype] = _with_seconds(
+            lambda network=network: generate_masks(network, rgb, SamSettings())
+        )
         print(f"Our generator, {dtype} on {best_device()}: {seconds:.1f} s, {len(masks)} masks", flush=True)
     if is_full:
         generator = SamAutomaticMaskGenerator(read_network(weights).to(best_device()))
-        stock_s, stock = _timed(lambda: [cropped(found["segmentation"]) for found in generator.generate(rgb)])
+        stock_s, stock = _with_seconds(lambda: [cropped(found["segmentation"]) for found in generator.generate(rgb)])
         print(f"The stock generator, as it comes (float32): {stock_s:.1f} s, {len(stock)} masks")
         for dtype, (seconds, masks) in ours.items():
             print(f"Speed-up in {dtype}: {stock_s / seconds:.1f} times (target 20, in bfloat16)")
@@ -69,7 +73,7 @@ def _image() -> NDArray[np.uint8]:
 def _three_megapixels() -> tuple[float, int, float]:
     micrograph, _ = generate_micrograph(2, (1536, 2048), grain_px=140)
     finder = RegionFinder(RegionSettings(sam=SamSettings()))
-    seconds, regions = _timed(lambda: finder.find(micrograph))
+    seconds, regions = _with_seconds(lambda: finder.find(micrograph))
     assert (regions.sources == 0).sum() > 50
     return seconds, len(regions), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
@@ -78,16 +82,15 @@ def _threshold_regions() -> None:
     finder = RegionFinder(RegionSettings(dark={}))
     for count in (2_000, 20_000):
         micrograph = Micrograph(dispersion(count)[0])
-        seconds, regions = _timed(lambda micrograph=micrograph: finder.find(micrograph))
+        regions = timed(f"Threshold regions of {count:,} particles", "", partial(finder.find, micrograph))
         assert len(regions) == count + 1
-        print(f"Threshold regions of {count:,} particles: {seconds:.2f} s")
 
 
 def _recall(wanted: Sequence[Mask], found: Sequence[Mask]) -> float:
     return float(np.mean([any(mask.iou(each) >= 0.75 for each in found) for mask in wanted]))
 
 
-def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
+def _with_seconds(work: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     outcome = work()
     return time.perf_counter() - start, outcome

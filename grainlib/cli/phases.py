@@ -1,5 +1,6 @@
 """`grainlib phases` and `grainlib tune`."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -48,15 +49,14 @@ def phases(
         raise GrainlibError("Give either --recipe or --model. --weights goes with a recipe that uses SAM.")
     batch.prepare_folder(out, [CLASSES, OVERLAY])
 
-    def work(image: "ImageInput") -> "PhaseFieldMeasurement":
+    def work(image: "ImageInput") -> "tuple[bytes, PhaseFieldMeasurement]":
         micrograph = read_field(image, um_per_px, scale_from_bar, override_scale)
         phase_map = segment(micrograph)
         write_phase_images(out, image.stem, micrograph, phase_map)
-        return measure_phase_field(phase_map, micrograph.calibration, name=image.name, warnings=micrograph.warnings)
+        field = measure_phase_field(phase_map, micrograph.calibration, name=image.name, warnings=micrograph.warnings)
+        return hashlib.sha256(micrograph.grey.tobytes()).digest(), field
 
-    outcomes = list(zip(batch.run(work), batch.copy_of, strict=True))
-    fields = [field for field, original in outcomes if not original]
-    copies = [f"{field.name} is a copy of {original}, and is counted once." for field, original in outcomes if original]
+    fields, copies = _without_copies(batch.run(work))
     sample = measure_phase_sample(fields)
     sample = replace(sample, warnings=(*batch.warnings, *copies, *sample.warnings))
     write_phase_results(out, fields, sample, provenance | batch.provenance)
@@ -138,6 +138,18 @@ def _by_model(path: Path) -> "tuple[_Segmenter, dict[str, Any]]":
 
     model = load_phase_model(path)
     return lambda micrograph: model.segment(micrograph, slow_progress()), {"model": asdict(model.record)}
+
+
+def _without_copies(
+    outcomes: "list[tuple[bytes, PhaseFieldMeasurement]]",
+) -> "tuple[list[PhaseFieldMeasurement], list[str]]":
+    """The first field with each digest of pixels, whatever its file's format, and a note on each of the others."""
+    firsts: dict[bytes, PhaseFieldMeasurement] = {}
+    notes = []
+    for digest, field in outcomes:
+        if (first := firsts.setdefault(digest, field)) is not field:
+            notes.append(f"{field.name} is a copy of {first.name}, and is counted once.")
+    return list(firsts.values()), notes
 
 
 def _chosen_thresholds(recipe: "Recipe", only: list[str]) -> "list[Threshold]":

@@ -39,6 +39,13 @@ def test_a_bad_file_is_named_and_the_others_are_finished(labelled):
     assert {"f0_overlay.jpg", "fields.csv", "particles.csv"} < {path.name for path in (labelled / "out").iterdir()}
 
 
+def test_one_field_in_two_formats_is_counted_once(labelled):
+    Image.open(labelled / "images/f0.png").save(labelled / "images/g0.tif")
+    done = run("phases", labelled / "images", "--recipe", "porosity", "--out", labelled / "out")
+    assert "g0.tif is a copy of f0.png" in done.stderr
+    assert len(json.loads((labelled / "out/results.json").read_text())["fields"]) == 3
+
+
 def test_a_tuned_recipe_reproduces_its_labels(labelled):
     start, tuned = labelled / "start.toml", labelled / "tuned.toml"
     start.write_text(recipe_toml(recipe_with('class = "a"\nfrom = ["dark"]\nwhere.area_px.above = 5', classes='["a"]')))
