@@ -20,12 +20,12 @@ __all__ = [
     "Micrograph",
     "PhaseMap",
     "PixelClass",
+    "grain_map_from_labels",
     "load_model",
     "measure_field",
     "measure_phase_field",
     "measure_phase_sample",
     "measure_sample",
-    "grain_map_from_labels",
     "read_labels",
     "read_micrograph",
 ]
