@@ -12,7 +12,7 @@ from grainlib.progress import Progress, part_of, silent
 from grainlib.segment.full_size import at_full_size, specimen_window, zoomed
 from grainlib.segment.grain_map import GrainMap, PixelClass
 from grainlib.segment.grainnet import SHIPPED_WEIGHTS, planes
-from grainlib.segment.grainnet.classes import classify
+from grainlib.segment.grainnet.classes import absorb_scraps, classify
 from grainlib.segment.grainnet.evidence import TILE_PX, Evidence, gather_evidence
 from grainlib.segment.grainnet.judge import learned_judge
 from grainlib.segment.grainnet.scale import working_zoom
@@ -38,7 +38,7 @@ class GrainNet:
         progress(0.8, "Outlining grains")
         classes, basins = classify(evidence), evidence.basins()
         basins[classes != PixelClass.GRAIN] = 0
-        found = partition(basins, evidence.boundary_planes, self._judge)
+        found = absorb_scraps(partition(basins, evidence.boundary_planes, self._judge), classes)
         del evidence, basins  # A mosaic's are large.
         return at_full_size(micrograph, found, classes, _refusal(classes, found))
 
