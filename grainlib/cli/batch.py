@@ -40,8 +40,6 @@ def slow_progress(every_s: float = 3) -> Progress:
 class Batch:
     images: "list[ImageInput]"
     failures: list[dict[str, str]] = field(default_factory=list)
-    copy_of: list[str | None] = field(default_factory=list)
-    """For each outcome, the earlier input with the same bytes, if any. A copy is not another field of the sample."""
     _done: list[dict[str, str]] = field(default_factory=list)
 
     @classmethod
@@ -65,7 +63,7 @@ class Batch:
 
     def run(self, work: "Callable[[ImageInput], _Outcome]") -> list[_Outcome]:
         """The outcomes for the inputs that could be used. With none it fails, so earlier results stay."""
-        outcomes, first_with_content = [], {}
+        outcomes = []
         for number, image in enumerate(self.images, 1):
             tell(f"[{number}/{len(self.images)}] {image.name}")
             try:
@@ -77,9 +75,7 @@ class Batch:
                 tell(f"Error: {reason}")
                 self.failures.append({"file": image.name, "error": reason})
                 continue
-            first = first_with_content.setdefault((sha256, image.page), image)
             outcomes.append(outcome)
-            self.copy_of.append(None if first is image else first.name)
             self._done.append({"file": image.name, "sha256": sha256})
         if not outcomes:
             self.finish()

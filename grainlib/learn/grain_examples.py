@@ -91,7 +91,7 @@ def crop(scene: Scene, rng: np.random.Generator, other_sizes: float = OTHER_SIZE
         pictures = [each[window] for each in (scene.rgb, scene.labels, scene.classes)]
     else:
         pictures = _cut_obliquely(scene, _seen_grain_px(rng, other_sizes) / scene.grain_px, rng)
-    turns, flip = rng.integers(4), rng.choice([1, -1])
+    turns, flip = int(rng.integers(4)), rng.choice([1, -1])
     rgb, labels, classes = (np.ascontiguousarray(np.rot90(each, turns)[::flip]) for each in pictures)
     rgb = _reexposed(rgb, rng)
 

@@ -54,4 +54,4 @@ def _wide_gaps(labels: NDArray[np.int32], filled: NDArray[np.int32]) -> NDArray[
     count, pools = cv2.connectedComponents((depth > 1.5 * half_width + 1).view(np.uint8))
     is_wide = np.bincount(pools[wide], minlength=count) > 0
     is_wide[0] = False
-    return (depth > half_width) & (distance_to(is_wide[pools]) <= 0.5 * half_width + 2)
+    return (depth > half_width) & (distance_to(is_wide[np.asarray(pools, np.int32)]) <= 0.5 * half_width + 2)

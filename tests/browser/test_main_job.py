@@ -35,7 +35,7 @@ def test_upload_run_drag_restart_and_find_it_in_history(page, server, reference_
     sample = samples.list_samples(store, samples.list_datasets(store)[0].id)[0]
     stored = numbers.grain_numbers(store, results.current_result(store, sample.id))
     # The reference labels give 6.47. This checks the scale's path; the model's accuracy has its own tests.
-    assert stored.sample.g == pytest.approx(6.47, abs=1)
+    assert stored.sample.g == pytest.approx(6.47, abs=0.3)
     g, interval = f"{stored.sample.g:.1f}", f"{stored.sample.g_low:.1f} to {stored.sample.g_high:.1f}"
     expect(metric(page, "Sample, ASTM G")).to_have_text(g)
     expect(metric(page, "95 % interval")).to_have_text(interval)

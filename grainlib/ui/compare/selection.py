@@ -109,7 +109,7 @@ def _filters(text: str) -> history.Search:
 
     def day(place: DeltaGenerator, key: str, label: str) -> datetime | None:
         date = place.date_input(label, None, format="YYYY-MM-DD", key=key, bind="query-params")
-        return date and datetime.combine(date, time(), UTC)
+        return datetime.combine(date, time(), UTC) if date else None
 
     search = history.Search(
         text,

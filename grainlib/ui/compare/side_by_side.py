@@ -60,7 +60,7 @@ def show_side_by_side() -> None:
     for place, (column, (words, layers)) in enumerate(zip(columns, sides, strict=True)):
         with column:
             st.markdown(escape(words))
-            scale = head.calibration and head.calibration.um_per_px
+            scale = head.calibration.um_per_px if head.calibration else None
             viewer.show_viewer(
                 f"side:{place}", picture_of(field), um_per_px=scale, layers=layers, link="sides", height_px=_HEIGHT_PX
             )
