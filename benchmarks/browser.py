@@ -56,19 +56,20 @@ class Bench:
         settle(page)
         return page
 
-    def files(self, count: int, first: int = 0) -> list[dict[str, str | bytes]]:
-        """Different files, made quickly: one generated field, shifted."""
-        pictures = (png(np.roll(self.micrograph.pixels, 7 * number, axis=1)) for number in range(first, first + count))
-        return [
-            {"name": f"{first + n}.png", "mimeType": "image/png", "buffer": data} for n, data in enumerate(pictures)
-        ]
+    def files(self, count: int, first: int = 0) -> list[Path]:
+        """Different files, made quickly: one generated field, shifted. On disk, where a user's would be."""
+        paths = []
+        for number in range(first, first + count):
+            paths.append(self.server.folder / f"{number}.png")
+            paths[-1].write_bytes(png(np.roll(self.micrograph.pixels, 7 * number, axis=1)))
+        return paths
 
     def sample(self, name: str, field_count: int) -> Sample:
         """Calibrated fields with their true grains."""
         sample = add_sample(self.store, USER, name)
         for number, file in enumerate(self.files(field_count)):
             shifted = (np.roll(image, 7 * number, axis=1) for image in (self.truth.labels, self.truth.classes))
-            _add_field(self.store, sample, file["buffer"], file["name"], GrainMap(*shifted))
+            _add_field(self.store, sample, file.read_bytes(), file.name, GrainMap(*shifted))
         results.current_result(self.store, sample.id)
         return sample
 

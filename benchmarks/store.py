@@ -50,7 +50,7 @@ def fill(store: Store, run_count: int) -> None:
 
     They share one sample's files, and so its numbers.
     """
-    pattern = add_generated_sample(store, "Pattern", 3, (384, 512))
+    pattern = add_generated_sample(store, f"Pattern of {run_count}", 3, (384, 512))
     result = results.current_result(store, pattern.id)
     assert result
     states = results.result_fields(store, result.id)
@@ -63,7 +63,7 @@ def fill(store: Store, run_count: int) -> None:
         for number in range(run_count):
             when = result.created_at - timedelta(days=5 * 365 * (1 - number / run_count))
             if number % 100 == 0:
-                dataset_name = f"Study {number // 100}"
+                dataset_name = f"Study {result.id}-{number // 100}"
                 dataset_id = add(tables.datasets, name=dataset_name, description="")
             details: dict[str, Any] = {"name": f"Bar {number}", "alloy": ALLOYS[number % 5], "lot": f"L{number // 10}"}
             sample = replace(pattern, dataset_id=dataset_id, **details)
