@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage.segmentation import find_boundaries
 
 from grainlib.errors import GrainlibError
 from grainlib.images.micrograph import Micrograph
@@ -15,24 +16,28 @@ from grainlib.segment.grain_map import GrainMap
 from grainlib.segment.partition import Partition, by_threshold, partition
 from grainlib.segment.registry import ModelRecord
 
-_WORKING_GRAIN_PX = 40
+_LEAST_SIDE_PX = 150
+_LEAST_GRAIN_PX = 16
+"""Noise floods into cells smaller than this."""
 
 
 class Watershed:
     record = ModelRecord("watershed", None, "cpu", {})
 
     def segment(self, micrograph: Micrograph, progress: Progress = silent) -> GrainMap:
-        grey, zoom = micrograph.grey[specimen_window(micrograph)], 1.0
-        for attempt in range(3):  # Each pass finds the size of the grains, and so how far to reduce the next.
-            progress(attempt / 3, "Flooding grains")
-            found = _flood(zoomed(grey, zoom))
-            areas = np.bincount(found.labels.ravel()).astype(float)
-            grain_px = np.sqrt(np.exp(np.average(np.log(areas + 1), weights=areas)))
-            if grain_px < 1.5 * _WORKING_GRAIN_PX or found.labels.max() < 5:
-                break
-            zoom *= 1.2 * _WORKING_GRAIN_PX / grain_px
+        grey = micrograph.grey[specimen_window(micrograph)]
+        zooms = [zoom for zoom in 0.7 ** np.arange(8) if zoom == 1 or zoom * min(grey.shape) >= _LEAST_SIDE_PX]
+        best = None
+        for done, zoom in enumerate(zooms):  # Too close, pits and scratches pass for boundaries, but paler ones.
+            progress(done / len(zooms), "Flooding grains")
+            attempt = _flood(reduced := zoomed(grey, zoom))
+            darkness = _boundary_darkness(reduced, attempt.labels)
+            if best is None or darkness > best:
+                found, best = attempt, darkness
+        areas_px = np.bincount(found.labels.ravel())
+        grain_px = np.sqrt(np.exp(np.average(np.log(areas_px + 1), weights=areas_px)))
         refusal = None
-        if found.labels.max() < 5 or grain_px < 0.4 * _WORKING_GRAIN_PX:
+        if found.labels.max() < 5 or grain_px < _LEAST_GRAIN_PX:
             refusal = "No network of dark boundaries was found. Try grainnet, which reads other etches too."
         return at_full_size(micrograph, found, refusal=refusal)
 
@@ -56,3 +61,11 @@ def _flood(grey: NDArray[np.uint8]) -> Partition:
         cv2.convertScaleAbs(cv2.dilate(darkness, np.ones((3, 3))), alpha=170 / max(level, 3)), np.uint8
     )
     return partition(basins, [evidence], by_threshold(0.5, smallest_px=40))
+
+
+def _boundary_darkness(grey: NDArray[np.uint8], labels: NDArray[np.int32]) -> float:
+    """How much darker the boundaries are than the grains, in standard deviations of the picture."""
+    on_boundary, smooth = find_boundaries(labels), np.asarray(cv2.GaussianBlur(grey, (0, 0), 1), np.float32)
+    if on_boundary.all() or not on_boundary.any():
+        return 0.0
+    return float((smooth[~on_boundary].mean() - smooth[on_boundary].mean()) / (smooth.std() + 1))
