@@ -11,7 +11,7 @@ from grainlib.lab import samples
 from grainlib.lab.access import local_user
 from grainlib.lab.fields import list_fields
 from grainlib.lab.revisions import current_revisions
-from tests.browser.driving import Viewer, settle
+from tests.browser.driving import Server, Viewer, settle
 from tests.images.drawn import etched, with_bar
 from tests.lab.fixtures import png
 
@@ -44,6 +44,13 @@ def expect_uploads_in_memory(server, expected):
 def states(server, sample):
     current = current_revisions(server.store, sample.id)
     return [current[field.id] for field in list_fields(server.store, sample.id)]
+
+
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    """Its own, because the memory metric is the whole process's and other pages' closed tabs linger in it."""
+    with Server(tmp_path_factory.mktemp("server")) as server:
+        yield server
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from grainlib.segment.registry import ModelRecord
 from grainlib.store.records import Revision
 from grainlib.ui.problems import showing_errors
 from grainlib.ui.session import current_store, current_user
+from grainlib.ui.upload.dropping import release_uploads
 
 
 def show_label_import(revision: Revision) -> None:
@@ -24,6 +25,7 @@ def show_label_import(revision: Revision) -> None:
         if upload := st.session_state[key]:
             with showing_errors():
                 import_labels(revision, upload.getvalue(), upload.name)
+                release_uploads()
 
     st.caption("A TIFF or PNG of this field's size, with one whole number for each grain and 0 for boundaries.")
     st.file_uploader("Label image", key=key, on_change=import_it, width=600)
