@@ -5,11 +5,13 @@ overwritten, and only new files are copied. Either kind of database restores to 
 """
 
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -19,6 +21,7 @@ from grainlib.store.columns import now
 from grainlib.store.database import SQLITE_FILE, Store
 from grainlib.store.files import Files
 from grainlib.store.integrity import missing_files
+from grainlib.store.pairing import PAIRING
 
 _ROWS_AT_ONCE = 2000
 _PASSING = (tables.sessions, tables.sign_in_attempts, tables.workers, tables.job_attempts)
@@ -38,6 +41,7 @@ def back_up(store: Store, folder: Path) -> Copied:
     if folder.resolve().is_relative_to(store.folder) or (folder / SQLITE_FILE).exists():
         raise GrainlibError(f"{folder} is part of a store. Put the backup elsewhere, best on another disk.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / "files").mkdir(mode=0o700, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
         with closing(Store(Path(scratch))) as copy:
             # Rows first: a file is stored before any row names it, so the copy then has all that it names.
@@ -65,9 +69,21 @@ def restore(backup: Path, store: Store) -> Copied:
 
 def find_database(backup: Path) -> Path:
     databases = [backup] if backup.is_file() else sorted(backup.glob("grainlib-*.sqlite"))
-    if not databases or not databases[-1].stat().st_size:
+    if not databases or not _is_backup(databases[-1]):
         raise GrainlibError(f"{backup} is not a backup made by `grainlib backup`.")
     return databases[-1]
+
+
+def _is_backup(database: Path) -> bool:
+    """A store's own database is none while its newest changes are in the log beside it."""
+    log = database.with_name(f"{database.name}-wal")
+    if log.exists() and log.stat().st_size:
+        return False
+    try:
+        with closing(sqlite3.connect(f"{database.resolve().as_uri()}?immutable=1", uri=True)) as connection:
+            return bool(connection.execute("SELECT version_num FROM alembic_version").fetchone())
+    except sqlite3.DatabaseError:
+        return False
 
 
 @contextmanager
@@ -80,17 +96,21 @@ def _opened(database: Path) -> Iterator[Store]:
 
 
 def _refuse_unless_empty(connection: sa.Connection) -> None:
-    if any(connection.execute(sa.select(1).select_from(table).limit(1)).first() for table in _KEPT):
+    if any(connection.execute(_kept_rows(table).limit(1)).first() for table in _KEPT):
         raise GrainlibError(
             "This store already holds data, and was left as it is. Restore to a new folder or database."
         )
+
+
+def _kept_rows(table: sa.TableClause) -> sa.Select[Any]:
+    return table.select().where(table.c.name != PAIRING) if table.name == tables.settings.name else table.select()
 
 
 def _copy_rows(source: sa.Connection, target: sa.Connection) -> None:
     for table in _KEPT:
         # The columns' stored types, so that JSON is copied as the text it is.
         plain = sa.table(table.name, *(sa.column(each.name, getattr(each.type, "impl", each.type)) for each in table.c))
-        in_order = plain.select().order_by(*(plain.c[key.name] for key in table.primary_key))
+        in_order = _kept_rows(plain).order_by(*(plain.c[key.name] for key in table.primary_key))
         for rows in source.execute(in_order.execution_options(yield_per=_ROWS_AT_ONCE)).mappings().partitions():
             target.execute(plain.insert(), [dict(row) for row in rows])
 

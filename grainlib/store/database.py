@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from grainlib.errors import GrainlibError
 from grainlib.store.files import Files
 from grainlib.store.migrate import is_current, upgrade
+from grainlib.store.pairing import pair, refuse_if_paired
 
 DATA_VARIABLE = "GRAINLIB_DATA"
 DATABASE_VARIABLE = "GRAINLIB_DATABASE_URL"
@@ -50,9 +51,13 @@ class Store:
             if not current:
                 with self.writing() as connection:
                     upgrade(connection)
+            if database_url:
+                with self.writing() as connection:
+                    pair(connection, self.folder)
         except GrainlibError:
             self.close()
             raise
+        self.files.folder.mkdir(mode=0o700, exist_ok=True)
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -141,6 +146,10 @@ _shared_store = cache(Store)
 
 
 def _sqlite(path: Path) -> sa.Engine:
+    refuse_if_paired(path.parent)
+    # The folder may have been made by someone else, for all to read. SQLite's other files take this one's mode.
+    with suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(path)),
         connect_args={"timeout": _WAIT_FOR_WRITER_S, "isolation_level": None},
@@ -156,10 +165,18 @@ def _sqlite(path: Path) -> sa.Engine:
 
 
 def _postgres(url: str) -> sa.Engine:
-    if not url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
-        raise GrainlibError(f"{DATABASE_VARIABLE} must look like postgresql://USER:PASSWORD@HOST/DATABASE.")
+    try:
+        parsed = sa.make_url(url) if url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")) else None
+    except (sa.exc.ArgumentError, ValueError):
+        parsed = None
+    # The rest of a password with an @ in it would be taken for the host, and shown in errors.
+    if parsed is None or "@" in f"{parsed.host}{parsed.database}":
+        raise GrainlibError(
+            f"{DATABASE_VARIABLE} must look like postgresql://USER:PASSWORD@HOST/DATABASE. "
+            "In the password, write @ as %40."
+        )
     return sa.create_engine(
-        sa.make_url(url).set(drivername="postgresql+psycopg"),
+        parsed.set(drivername="postgresql+psycopg"),
         # A machine that dies in mid-write must not keep the others waiting for good.
         connect_args={"options": f"-c idle_in_transaction_session_timeout={_WAIT_FOR_WRITER_S}s"},
         pool_pre_ping=True,

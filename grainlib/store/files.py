@@ -1,6 +1,7 @@
 """Files named by the SHA-256 of their content, so that none is ever changed or stored twice."""
 
 import hashlib
+import os
 import re
 import time
 import uuid
@@ -32,6 +33,9 @@ class Files:
         if not self.is_intact(sha256):
             with self._saving():
                 write_atomically(self.path(sha256), content)
+                # The file's name must outlast a power cut too, since a row is about to rely on it.
+                for folder in (self.path(sha256).parent, self.folder) if os.name == "posix" else ():
+                    _flush(folder)
         return sha256
 
     @contextmanager
@@ -48,12 +52,15 @@ class Files:
 
     def get(self, sha256: str) -> bytes:
         path = self.path(sha256)
-        if not path.is_file():
-            raise GrainlibError(f"The stored file {sha256} is missing. Copy it back from a backup.")
-        content = path.read_bytes()
-        if hashlib.sha256(content).hexdigest() != sha256:
-            raise GrainlibError(f"The stored file {sha256} is damaged. Copy it back from a backup.")
+        if not path.is_file() or hashlib.sha256(content := path.read_bytes()).hexdigest() != sha256:
+            raise self._unusable(sha256)
         return content
+
+    def verified_path(self, sha256: str) -> Path:
+        """For a reader that takes a path, and would not notice damage."""
+        if not self.is_intact(sha256):
+            raise self._unusable(sha256)
+        return self.path(sha256)
 
     def is_intact(self, sha256: str) -> bool:
         try:
@@ -72,6 +79,10 @@ class Files:
     def __iter__(self) -> Iterator[str]:
         return (path.name for path in self.folder.glob("*/*") if _SHA256.fullmatch(path.name))
 
+    def _unusable(self, sha256: str) -> GrainlibError:
+        state = "damaged" if self.path(sha256).is_file() else "missing"
+        return GrainlibError(f"The stored file {sha256} is {state}. Copy it back from a backup.")
+
     @contextmanager
     def _saving(self) -> Iterator[None]:
         try:
@@ -81,3 +92,12 @@ class Files:
                 f"The server could not save a file: {error.strerror}. Nothing stored earlier is harmed. "
                 f"Have an admin look at {self.folder}, then try again."
             ) from error
+
+
+def _flush(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems cannot.
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

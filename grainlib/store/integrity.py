@@ -43,6 +43,8 @@ def missing_files(database: Store, files: Files) -> list[str]:
     for layers in tables.revisions.c["grains", "phases"]:
         named |= {layer.map_sha256 for layer in database.scalars(sa.select(layers).distinct()) if layer}
     named |= {value.get("logo_sha256") for value in database.scalars(sa.select(tables.settings.c.value))}
+    for scores in database.scalars(sa.select(tables.evaluations.c.scores)):
+        named |= {sha256 for entry in scores.get("entries", ()) for sha256 in entry["pictures"]}
     for sha256 in database.scalars(sa.select(tables.segmentations.c.map_sha256).filter_by(kind=Kind.GRAINS).distinct()):
         if files.is_intact(sha256):
             named.add(maps.doubt_file_of(files, sha256))

@@ -1,3 +1,4 @@
+import os
 import threading
 
 import pytest
@@ -6,7 +7,7 @@ from grainlib.errors import GrainlibError
 from grainlib.lab import accounts, fields, grain_runs, jobs, numbers, results, revisions
 from grainlib.lab.worker import run_pending
 from grainlib.store.backup import back_up, restore
-from grainlib.store.database import Store
+from grainlib.store.database import SQLITE_FILE, Store
 from grainlib.store.integrity import verify
 from grainlib.store.records import JobState
 from tests.lab.fixtures import PASSWORD, add_sample, add_segmented_field, on_both_databases
@@ -91,3 +92,21 @@ def test_damaged_and_missing_files_are_named_and_never_spoil_a_backup(store, adm
     assert missing.endswith(f"{revision.grains.map_sha256} is missing.")
     assert set(back_up(store, tmp_path / "new").lost_files) == {original, revision.grains.map_sha256}
     assert back_up(store, tmp_path / "earlier").lost_files == ()
+
+
+def test_a_database_that_would_restore_to_less_than_it_seems_is_refused(store, admin, tmp_path):
+    add_sample(store, admin)
+    (tmp_path / "notes.sqlite").write_text("Not a database")
+    for database in (store.folder / SQLITE_FILE, tmp_path / "notes.sqlite"):
+        with pytest.raises(GrainlibError, match="is not a backup"):
+            restore(database, Store(tmp_path / "restored"))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="reads permission bits")
+def test_nothing_is_readable_by_others_even_in_folders_that_are(admin, tmp_path):
+    for name in ("data", "backup"):
+        (tmp_path / name).mkdir(0o755)
+    store = Store(tmp_path / "data")
+    add_segmented_field(store, admin, add_sample(store, admin))
+    back_up(store, tmp_path / "backup")
+    assert {path.stat().st_mode & 0o077 for path in tmp_path.glob("*/*")} == {0}

@@ -12,7 +12,7 @@ from grainlib.errors import GrainlibError
 from grainlib.lab import samples
 from grainlib.store import migrate, tables
 from grainlib.store.database import SQLITE_FILE, NotFoundError, Store
-from tests.lab.fixtures import add_sample, on_both_databases
+from tests.lab.fixtures import add_sample, on_both_databases, on_postgresql
 
 
 @on_both_databases
@@ -28,10 +28,10 @@ def test_a_store_from_a_newer_version_is_refused_untouched(store, admin):
     with store.writing() as connection:
         connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
     store.close()
-    before = {path: path.read_bytes() for path in store.folder.iterdir()}
+    before = {path: path.is_dir() or path.read_bytes() for path in store.folder.iterdir()}
     with pytest.raises(GrainlibError, match="format 9999, from a newer grainlib"):
         Store(store.folder, store.database_url)
-    assert {path: path.read_bytes() for path in store.folder.iterdir()} == before
+    assert {path: path.is_dir() or path.read_bytes() for path in store.folder.iterdir()} == before
     assert store.scalars(sa.text("SELECT version_num FROM alembic_version")) == ["9999"]
 
 
@@ -89,7 +89,18 @@ def test_a_file_that_is_no_database_is_named_and_kept(tmp_path):
     assert (tmp_path / SQLITE_FILE).read_bytes() == b"not a database " * 100
 
 
-def test_a_mistyped_database_url_is_refused_without_showing_its_password(tmp_path):
+@pytest.mark.parametrize("start", ["mysql://lab:secret", "postgresql://lab:my@secret", "postgresql://lab:a@b:secret"])
+def test_a_mistyped_database_url_is_refused_without_showing_its_password(tmp_path, start):
     with pytest.raises(GrainlibError, match="must look like postgresql://") as refusal:
-        Store(tmp_path, "mysql://lab:secret@127.0.0.1/lab")
+        Store(tmp_path, f"{start}@127.0.0.1/lab")
     assert "secret" not in str(refusal.value)
+
+
+@on_postgresql
+def test_a_postgresql_store_opens_only_with_both_its_halves(store, tmp_path):
+    with pytest.raises(GrainlibError, match="is not the folder of this PostgreSQL database"):
+        Store(tmp_path / "not mounted", store.database_url)
+    with pytest.raises(GrainlibError, match="has its tables in PostgreSQL"):
+        Store(store.folder)
+    assert not (store.folder / SQLITE_FILE).exists()
+    Store(store.folder.rename(tmp_path / "moved"), store.database_url).close()

@@ -28,6 +28,8 @@ def test_a_damaged_file_is_never_returned_and_is_mended_by_storing_it_again(file
     files.path(files.put(b"abc")).write_bytes(b"abd")
     with pytest.raises(GrainlibError, match="is damaged"):
         files.get(SHA256_OF_ABC)
+    with pytest.raises(GrainlibError, match="is damaged"):
+        files.verified_path(SHA256_OF_ABC)
     files.put(b"abc")
     assert files.get(SHA256_OF_ABC) == b"abc"
 
@@ -45,6 +47,14 @@ def test_a_full_disk_gives_a_clear_error_and_leaves_no_part_of_the_file(files, m
     with pytest.raises(GrainlibError, match="could not save a file: No space left on device"):
         files.put(b"abc")
     assert [path for path in files.folder.rglob("*") if path.is_file()] == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="only there can a folder be flushed")
+def test_a_new_files_name_is_flushed_to_disk_with_its_content(files, monkeypatch):
+    flushed = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.append(os.fstat(descriptor).st_ino))
+    path = files.path(files.put(b"abc"))
+    assert flushed == [each.stat().st_ino for each in (path, path.parent, files.folder)]
 
 
 def test_only_old_leftovers_are_removed(files):
