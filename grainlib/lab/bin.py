@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from grainlib.errors import GrainlibError
 from grainlib.lab.access import acting, log
-from grainlib.lab.samples import mark_changed
+from grainlib.lab.samples import mark_changed, require_outside_bin
 from grainlib.store import records, tables
 from grainlib.store.columns import now
 from grainlib.store.database import Store
@@ -67,6 +67,10 @@ def _move(store: Store, user: User, record: type[BinnableRow], row_id: int, *, t
     values = {"binned_by": user.name if to_bin else None, "binned_at": now() if to_bin else None}
     with acting(store, user) as connection:
         row = connection.execute(table.update().where(table.c.id == row_id).values(values).returning(table)).one()
+        if record in (Field, records.Run) and not to_bin:
+            require_outside_bin(connection, row.sample_id)
+        if record is records.Sample and not to_bin:
+            require_outside_bin(connection, row.id)
         if record is Field:
             mark_changed(connection, user.name, row.sample_id)
         log(connection, user, f"{'Deleted' if to_bin else 'Restored'} the {what} {getattr(row, name.name)}")

@@ -13,8 +13,8 @@ from grainlib.images.settling import settle_scale
 from grainlib.lab.access import acting, require
 from grainlib.lab.overviews import keep_overview
 from grainlib.lab.revisions import append, current_revision, head
-from grainlib.lab.samples import get_sample, mark_changed
-from grainlib.store.database import NotFoundError, Store, fetch_all, insert
+from grainlib.lab.samples import get_sample, mark_changed, require_outside_bin
+from grainlib.store.database import Store, fetch_all, insert
 from grainlib.store.records import Field, Revision, User
 from grainlib.store.tables import fields, revisions
 from grainlib.store.text import clean
@@ -37,8 +37,7 @@ def add_field(
     it lacked. A file that cannot be read raises an error that names it, and nothing of it is kept.
     """
     require(store, user)
-    if get_sample(store, sample_id).binned_at:
-        raise NotFoundError("This sample is in the bin. Restore it first.")
+    get_sample(store, sample_id)
     name, sidecar = clean(name), sidecar and clean(sidecar)
     with store.files.scratch(content) as path:
         is_stack = probe(path, name).pages > 1
@@ -51,6 +50,7 @@ def add_field(
         "warnings": micrograph.warnings,
     }
     with acting(store, user) as connection:
+        require_outside_bin(connection, sample_id)
         known = next(iter(fetch_all(connection, Field, fields.select().filter_by(**identity))), None)
         if known is None:
             height, width = micrograph.shape

@@ -58,7 +58,7 @@ def run(job: JobContext) -> None:
         name, sha256 = trained.architecture, trained.weights_sha256
 
     def load() -> GrainModel:
-        weights = job.store.files.path(sha256) if sha256 else None
+        weights = job.store.files.verified_path(sha256) if sha256 else None
         model = warm_model(name, weights, lambda _, activity: job.progress(0, activity), **parameters)
         job.publish(device=model.record.device)
         return model

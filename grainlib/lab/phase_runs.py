@@ -8,6 +8,7 @@ from grainlib.lab.recipes import RecipeChoice, recipe_of, title_of
 from grainlib.lab.regions import RegionSource, estimate_s, load_regions, regions_file
 from grainlib.lab.revisions import current_revision
 from grainlib.lab.runs import RunPlan, Segmenter, segment_fields, start_runs
+from grainlib.lab.trained_models import get_model, weights_of
 from grainlib.progress import Progress
 from grainlib.rules.phases import apply_recipe
 from grainlib.rules.recipe import recipe_from_table
@@ -17,7 +18,6 @@ from grainlib.segment.phase_map import PhaseMap
 from grainlib.segment.registry import ModelRecord
 from grainlib.store.database import Store
 from grainlib.store.records import Field, Job, Kind, TrainedModel, User
-from grainlib.store.tables import trained_models
 
 _SECONDS_PER_MEGAPIXEL = 0.3
 
@@ -66,6 +66,5 @@ def _by_recipe(job: JobContext) -> Segmenter:
 def _by_model(job: JobContext) -> Segmenter:
     from grainlib.segment.unet import load_phase_model
 
-    trained = job.store.get(TrainedModel, trained_models, job.arguments["trained_model_id"])
-    model = load_phase_model(job.store.files.path(trained.weights_sha256))
+    model = load_phase_model(weights_of(job.store, get_model(job.store, job.arguments["trained_model_id"])))
     return lambda _, micrograph, progress: (model.segment(micrograph, progress), model.record)

@@ -3,7 +3,9 @@
 A change only marks its sample. The new result is made when it is first asked for, or by the worker a moment later.
 """
 
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
@@ -16,7 +18,7 @@ from grainlib.lab.access import NotAllowedError, acting, live_accounts
 from grainlib.lab.fields import list_fields
 from grainlib.lab.numbers import FieldState, GrainMethod, inputs_of, is_measurable, measure
 from grainlib.lab.revisions import ConflictError, current_revisions
-from grainlib.lab.samples import change_sample, get_dataset, get_sample
+from grainlib.lab.samples import change_sample, get_dataset, get_sample, require_outside_bin
 from grainlib.store.columns import now
 from grainlib.store.database import Store, fetch_all, insert
 from grainlib.store.derived import signature
@@ -28,6 +30,7 @@ from grainlib.store.tables import (
     results,
     revisions,
     runs,
+    samples,
     segmentations,
     users,
 )
@@ -69,6 +72,7 @@ def approve(store: Store, user: User, result_id: int) -> Result:
         raise GrainlibError("This result has no number to approve.")
     with acting(store, user, Role.APPROVER) as connection:
         (result,) = fetch_all(connection, Result, results.select().where(results.c.id == result_id))
+        require_outside_bin(connection, result.sample_id)
         if result.approved_by:
             raise ConflictError(f"{result.approved_by} has already approved this result.")
         if not result.is_current or connection.scalar(_change_to(result.sample_id)):
@@ -103,6 +107,27 @@ def bring_up_to_date(store: Store, sample_id: int) -> None:
                     )
                     if values:
                         _add(connection, {**values, **this_kind, "created_by": change.created_by}, states)
+
+
+def settle_others_changes(store: Store, sample_id: int, author: str) -> None:
+    """Call this before a job changes a sample, so that a result of the other kind keeps its true author."""
+    change = store.first(Row, _change_to(sample_id))
+    if change and change.created_by != author:
+        with suppress(GrainlibError):  # The job may be what mends the sample.
+            bring_up_to_date(store, sample_id)
+
+
+def catch_up(store: Store, seconds: float = 0.5) -> list[str]:
+    """Call this before listing many samples' results. It returns the names of those that are still out of date."""
+    deadline = time.monotonic() + seconds
+    changed = sa.select(samples.c.id, samples.c.name).join(changed_samples).order_by(changed_samples.c.id.desc())
+    changed = changed.where(samples.c.binned_at.is_(None))
+    for sample_id in store.scalars(changed):
+        if time.monotonic() < deadline:
+            with suppress(GrainlibError):  # Whoever opens the sample is shown the error.
+                bring_up_to_date(store, sample_id)
+    has_result = sa.exists().where(results.c.sample_id == samples.c.id, results.c.is_current)
+    return [row["name"] for row in store.all(dict, changed.where(has_result))]
 
 
 def settled_changes(store: Store, quiet_for: timedelta) -> list[int]:

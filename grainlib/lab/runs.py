@@ -14,7 +14,7 @@ from grainlib.lab.access import acting
 from grainlib.lab.fields import get_field, load_micrograph
 from grainlib.lab.job_context import JobContext
 from grainlib.lab.jobs import Queue, add_job, get_job
-from grainlib.lab.results import current_result
+from grainlib.lab.results import current_result, settle_others_changes
 from grainlib.lab.revisions import append_segmentation, head, put_map
 from grainlib.lab.samples import get_sample
 from grainlib.measure.statistics import count_of
@@ -125,6 +125,7 @@ def _segment_field(job: JobContext, run: Run, field_id: int, segment: Segmenter,
         field, load_micrograph(store, field), lambda share, doing: progress(share, f"{field.name}: {doing}")
     )
     map_sha256 = put_map(store, field_id, found)
+    settle_others_changes(store, run.sample_id, job.author)
     with store.writing() as connection:
         job.update(connection)
         base, change = head(connection, field_id), f"Segmented by {run.model}"

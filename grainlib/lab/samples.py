@@ -105,6 +105,14 @@ def change_sample(connection: sa.Connection, user: User, sample_id: int, values:
         log(connection, user, f"Sample {before.name}: {differences}")
 
 
+def require_outside_bin(connection: sa.Connection, sample_id: int) -> None:
+    """What a tab that was left open adds to a deleted sample would be seen by nobody."""
+    binned = sa.select(samples.c.binned_by, datasets.c.binned_by).join(datasets).where(samples.c.id == sample_id)
+    for what, by in zip(("sample", "sample's dataset"), connection.execute(binned).one(), strict=True):
+        if by is not None:
+            raise NotFoundError(f"This {what} is in the bin, where {by} put it. Restore it first, on the History page.")
+
+
 def mark_changed(connection: sa.Connection, by: str, sample_id: int) -> None:
     """Note that the sample's results need bringing up to date, and whose they will be."""
     connection.execute(changed_samples.delete().where(changed_samples.c.sample_id == sample_id))

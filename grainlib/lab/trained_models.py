@@ -34,7 +34,7 @@ def get_model(store: Store, model_id: int) -> TrainedModel:
 
 
 def weights_of(store: Store, model: TrainedModel) -> Path:
-    return store.files.path(model.weights_sha256)
+    return store.files.verified_path(model.weights_sha256)
 
 
 def outcome_of(model: TrainedModel) -> Outcome:

@@ -59,7 +59,7 @@ def add_files(store: Store, user: User, sample_id: int, files: Files, intake: In
 
     for known in earlier:
         if sidecar := sidecar_of(known.file_name):
-            content = store.files.path(known.file_sha256).read_bytes()
+            content = store.files.get(known.file_sha256)
             add_field(store, user, sample_id, content, known.file_name, page=known.page, sidecar=sidecar)
     for name, content in images:
         try:
@@ -70,7 +70,7 @@ def add_files(store: Store, user: User, sample_id: int, files: Files, intake: In
 
 
 def add_pages(store: Store, user: User, stack: Stack, pages: Iterable[int], intake: Intake) -> None:
-    content = store.files.path(stack.file_sha256).read_bytes()
+    content = store.files.get(stack.file_sha256)
     for page in pages:
         added, is_new = add_field(store, user, stack.sample_id, content, stack.name, page=page, sidecar=stack.sidecar)
         _record(intake, added, is_new, added.name)

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _POLL_S = 0.1
 _CHORES_S = 2.0
+_MEASURE_AGAIN_S = 600.0
 _QUIET = timedelta(seconds=5)
 _UNRECORDED = "The worker could not record how this job ended; the disk may have been full. Run it again."
 
@@ -73,7 +74,7 @@ class _Dispatcher:
         self.offered: set[int] = set()
         self.first_seen: dict[tuple[str, datetime | None], float] = {}
         self.dropped: set[int] = set()
-        self.unmeasurable: set[int] = set()
+        self.measure_again_at: dict[int, float] = {}
         self.chores_at = 0.0
 
     def tick(self) -> None:
@@ -92,13 +93,15 @@ class _Dispatcher:
     def _make_results(self) -> None:
         """Of changes that nobody has asked about, so that History shows them. Only briefly: a job may be waiting."""
         deadline = time.monotonic() + _CHORES_S / 4
-        for sample_id in set(settled_changes(self.store, _QUIET)) - self.unmeasurable:
+        for sample_id in settled_changes(self.store, _QUIET):
             if time.monotonic() > deadline:
                 return
+            if time.monotonic() < self.measure_again_at.get(sample_id, 0):
+                continue
             try:
                 bring_up_to_date(self.store, sample_id)
             except Exception as error:  # Whoever opens the sample tries again, and is shown the error.
-                self.unmeasurable.add(sample_id)
+                self.measure_again_at[sample_id] = time.monotonic() + _MEASURE_AGAIN_S
                 _log.warning("Sample %s could not be measured: %s", sample_id, explain(error))
 
     def _rescue(self, unfinished: list[Job]) -> None:

@@ -15,6 +15,7 @@ from grainlib.measure.manual import Clicks
 from grainlib.measure.methods import Method
 from grainlib.segment.phase_map import PhaseMap
 from grainlib.store.database import Store
+from grainlib.store.history import Search, search_results
 from grainlib.store.records import Kind, Verdict
 from tests.lab.fixtures import DRAWN, add_sample, add_segmented_field, etched, on_both_databases, squares
 
@@ -170,3 +171,22 @@ def test_a_field_leaves_the_result_for_the_bin_and_returns(store, admin):
     assert results.result_fields(store, before.id)[0][0].name == field.name
     bin.restore(store, admin, *bin.list_bin(store))
     assert g(current_result(store, sample.id)) == g(before)
+
+
+def test_a_result_keeps_its_author_when_someone_else_runs_the_other_kind(store, team):
+    sample = add_sample(store, team["approver"])
+    revision = add_segmented_field(store, team["approver"], sample)
+    revisions.import_map(store, team["approver"], revision, bands(20), DRAWN, "Imported")
+    grain_runs.start_grain_run(store, team["analyst"], [revision.field_id], "watershed")
+    run_pending(store)
+    assert [current_result(store, sample.id, kind).created_by for kind in Kind] == ["analyst", "approver"]
+
+
+@on_both_databases
+def test_catching_up_leaves_no_old_number_in_a_list_unless_it_says_so(store, admin):
+    revision = add_segmented_field(store, admin, add_sample(store, admin))
+    assert results.catch_up(store, 60) == []
+    revisions.set_calibration(store, admin, revision, Calibration(2.0))
+    assert results.catch_up(store, 0) == ["Bar 1"]
+    assert results.catch_up(store, 60) == []
+    assert g(search_results(store, Search()).rows[0]) == g_of(625)

@@ -1,11 +1,11 @@
 import pytest
 
 from grainlib.errors import GrainlibError
-from grainlib.lab import bin, microscopes, samples, settings
+from grainlib.lab import bin, fields, microscopes, results, samples, settings
 from grainlib.lab.access import recent_changes
 from grainlib.store.history import Search, search_samples
 from grainlib.store.records import Limit
-from tests.lab.fixtures import add_sample, etched, on_both_databases, squares
+from tests.lab.fixtures import add_sample, add_segmented_field, etched, on_both_databases, squares
 
 
 @on_both_databases
@@ -48,6 +48,21 @@ def test_the_bin_gives_back_what_was_deleted_unless_its_name_is_taken(store, adm
     bin.restore(store, admin, item)
     assert sample in samples.list_samples(store, sample.dataset_id)
     assert bin.list_bin(store) == []
+
+
+def test_nothing_is_added_to_restored_to_or_approved_in_a_dataset_in_the_bin(store, admin):
+    sample = add_sample(store, admin)
+    add_segmented_field(store, admin, sample)
+    result = results.current_result(store, sample.id)
+    bin.move_to_bin(store, admin, samples.get_dataset(store, sample.dataset_id))
+    with pytest.raises(GrainlibError, match="dataset is in the bin"):
+        fields.add_field(store, admin, sample.id, etched(squares(), 1), "late.png")
+    with pytest.raises(GrainlibError, match="dataset is in the bin"):
+        results.approve(store, admin, result.id)
+    bin.move_to_bin(store, admin, sample)
+    with pytest.raises(GrainlibError, match="dataset is in the bin"):
+        bin.restore(store, admin, sample)
+    assert [item.what for item in bin.list_bin(store)] == ["sample", "dataset"]
 
 
 @on_both_databases

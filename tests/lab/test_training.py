@@ -157,3 +157,13 @@ def test_uploaded_weights_join_the_list_only_if_they_load(store, team):
     assert jobs.get_job(store, renamed.id).error.startswith("odd.bin is not a model")
     [model] = trained_models.list_models(store)
     assert (model.name, model.architecture, model.created_by) == ("Theirs", "grainnet", "analyst")
+
+
+def test_damaged_weights_are_never_run(store, admin):
+    whole = SHIPPED_WEIGHTS.read_bytes()
+    finished(store, trained_models.upload_model(store, admin, "Theirs", whole, "theirs.safetensors"))
+    [model] = trained_models.list_models(store)
+    store.files.path(model.weights_sha256).write_bytes(whole[:-1000] + bytes(1000))
+    job = start_grain_run(store, admin, [add_segmented_field(store, admin, add_sample(store, admin)).field_id], model)
+    run_pending(store)
+    assert "is damaged" in jobs.get_job(store, job.id).error
