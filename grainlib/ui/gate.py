@@ -4,8 +4,7 @@ With no accounts, only a direct request from this machine passes. With any, ever
 """
 
 import asyncio
-import ipaddress
-import re
+from contextlib import suppress
 from urllib.parse import urlencode
 
 from starlette.concurrency import run_in_threadpool
@@ -17,14 +16,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from grainlib.errors import GrainlibError
 from grainlib.lab import accounts
 from grainlib.store.database import open_store
+from grainlib.ui.locality import is_direct_and_local
 from grainlib.ui.sign_in import COOKIE, SIGN_IN_PATH, plain_page, sign_in_page
 
 HEALTH_PATH = "/_stcore/health"
 
 _RECHECK_S = 1.0
 _POLICY_VIOLATION = 1008
-_LOCAL_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
-_PROXY_HEADER = re.compile(r"forwarded|via|x-forwarded-.*|.*-ip")
 _CONTENT_POLICY = "frame-ancestors 'self'; img-src 'self' data: blob:"
 
 _CLOSED = """
@@ -68,8 +66,9 @@ class Gate:
 
         async def watch() -> None:
             await asyncio.sleep(_RECHECK_S)
-            while not await run_in_threadpool(_refusal, connection):
-                await asyncio.sleep(_RECHECK_S)
+            with suppress(Exception):  # A check that fails must not leave the socket open and unwatched.
+                while not await run_in_threadpool(_refusal, connection):
+                    await asyncio.sleep(_RECHECK_S)
             await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
 
         watcher = asyncio.create_task(watch())
@@ -96,14 +95,3 @@ def _refusal(connection: HTTPConnection) -> Response | None:
         asked_for = f"{connection.scope['path']}?{connection.scope['query_string'].decode('latin-1')}".rstrip("?")
         return RedirectResponse(f"{SIGN_IN_PATH}?{urlencode({'next': asked_for})}", 303)
     return PlainTextResponse("Sign in first.", 401)
-
-
-def is_direct_and_local(connection: HTTPConnection) -> bool:
-    """A proxy on this machine is a local peer too, and so is a browser that a foreign name was rebound in."""
-    # A proxy that adds no header of its own often speaks HTTP/1.0, which no browser does.
-    if connection.scope.get("http_version") == "1.0" or any(map(_PROXY_HEADER.fullmatch, connection.headers)):
-        return False
-    if connection.client is None or not _LOCAL_HOST.fullmatch(connection.headers.get("host", "")):
-        return False
-    peer = ipaddress.ip_address(connection.client.host)
-    return (getattr(peer, "ipv4_mapped", None) or peer).is_loopback

@@ -37,7 +37,8 @@ def post_sign_in(server, name, password=PASSWORD, path="/login", headers=None):
 
 
 @pytest.mark.parametrize(
-    "headers", [{"Host": "lab.example"}, {"X-Forwarded-For": "127.0.0.1"}, {"Forwarded": "for=_a"}, {"Via": "1.1 a"}]
+    "headers",
+    [{"Host": "lab.example"}, {"Host": "localhost"}, {"X-Forwarded-For": "::1"}, {"Forwarded": "for=_a"}, {"Via": "a"}],
 )
 def test_with_no_accounts_a_forwarded_or_misaddressed_request_is_told_what_to_do(server, headers):
     assert server.request("/").status == 200 and server.request("/_stcore/stream", SOCKET).status == 101
