@@ -33,6 +33,8 @@ _LARGEST_ZOOM = 4
 _TILE_PX, _MARGIN_PX = 1024, 128
 _SMALLEST_INTERIOR_PX = 20
 """At the working scale."""
+_BOUNDARY_WEIGHT = 7 / 3
+"""A 30 % chance makes a pixel a boundary: one gap joins two grains, while a line that is too wide does no harm."""
 
 
 class View(BaseModel, frozen=True):
@@ -119,19 +121,20 @@ class _SemanticNetwork:
             probabilities[:, *tile.own] = (255 * votes.mean(0)[:, *tile.own_in_seen]).round().cpu().numpy()
         return probabilities[:, FRAME_PX:-FRAME_PX, FRAME_PX:-FRAME_PX]
 
-    def _classify(self, micrograph: Micrograph, progress: Progress) -> NDArray[np.uint8]:
-        """Each pixel's most probable class, at full size."""
-        classes, highest = np.zeros((2, *micrograph.shape), np.uint8)
-        for number, plane in enumerate(self._probabilities(micrograph, progress)):
-            probability = resized(plane, micrograph.shape)
-            classes[probability > highest] = number
-            np.maximum(highest, probability, out=highest)
-        return np.asarray(classes)
+
+def _most_probable(probabilities: NDArray[np.uint8], shape: tuple[int, int]) -> NDArray[np.uint8]:
+    """Each pixel's class, at full size."""
+    classes, highest = np.zeros((2, *shape), np.uint8)
+    for number, plane in enumerate(probabilities):
+        probability = resized(plane, shape)
+        classes[probability > highest] = number
+        np.maximum(highest, probability, out=highest)
+    return np.asarray(classes)
 
 
 class PhaseUNet(_SemanticNetwork):
     def segment(self, micrograph: Micrograph, progress: Progress = silent) -> PhaseMap:
-        classes = self._classify(micrograph, progress)
+        classes = _most_probable(self._probabilities(micrograph, progress), micrograph.shape)
         if micrograph.excluded is not None:
             classes[micrograph.excluded] = 0
         warnings = []
@@ -148,7 +151,9 @@ class PhaseUNet(_SemanticNetwork):
 class GrainUNet(_SemanticNetwork):
     def segment(self, micrograph: Micrograph, progress: Progress = silent) -> GrainMap:
         """Each connected interior is a grain, so one gap in a boundary joins two: this baseline's known weakness."""
-        found = self._classify(micrograph, progress)
+        probabilities = self._probabilities(micrograph, progress)
+        probabilities[INTERIOR] = probabilities[INTERIOR] / _BOUNDARY_WEIGHT
+        found = _most_probable(probabilities, micrograph.shape)
         classes = np.where(found == SECOND_PHASE, np.uint8(PixelClass.SECOND_PHASE), np.uint8(PixelClass.GRAIN))
         if micrograph.excluded is not None:
             classes[micrograph.excluded] = PixelClass.EXCLUDED
