@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,10 @@ from skimage.morphology import disk
 
 from grainlib.atomic import write_atomically
 from grainlib.errors import GrainlibError
-from grainlib.images.inputs import expand_inputs
+from grainlib.images.depth import to_8_bit
+from grainlib.images.formats import chosen_page, open_image, upright
 from grainlib.images.micrograph import Micrograph
-from grainlib.images.reading import read_micrograph
-from grainlib.learn.sets import SAMPLES_FILE, samples_of
+from grainlib.learn.sets import SAMPLES_FILE, images_in, samples_of
 from grainlib.learn.splits import PAPER_PERCENTAGES, SPLITS_FILE, nested_splits
 from grainlib.progress import Progress, silent
 
@@ -65,59 +65,92 @@ def prepare_set(
     """Write a labelled set from `source`/images and `source`/masks, and return each field's number of grains.
 
     Files called FIELD_ROW_COLUMN are stitched; any other is a whole field. A mask's name is its image's,
-    with or without the word "mask" in it.
+    with or without the word "mask" in it. Fields that fail are named in one error, once the others are written.
     """
     if out.resolve() == source.resolve():
         raise GrainlibError("Write the set to another folder than the patches are in.")
-    images, masks = _patches_by_field(source / "images"), _patches_by_field(source / "masks")
-    masks = {name if name in images else _MASK_WORD.sub("", name).strip(" _-"): each for name, each in masks.items()}
+    image_files, mask_files = _files_in(source / "images"), _files_in(source / "masks")
+    images = _patches_by_field(image_files.items())
+    masks = _patches_by_field((_image_name(name, image_files), path) for name, path in mask_files.items())
     if unpaired := sorted(images.keys() ^ masks.keys()):
         raise GrainlibError(f"These fields have images or masks, but not both: {', '.join(unpaired)}.")
     names = list(images)
     samples = samples_of(source, names)
     splits = {share: [names[i] for i in chosen] for share, chosen in nested_splits(samples, percentages, seed).items()}
 
-    counts: dict[str, int] = {}
-    for name in names:
-        progress(len(counts) / len(names), f"Preparing {name}")
-        image, mask = _stitch(name, images[name]), _stitch(f"the mask of {name}", masks[name])
-        if image.shape != mask.shape:
-            raise GrainlibError(f"The image and the mask of {name} differ in size. Is a row or column missing?")
-        labels = labels_from_mask(mask.grey, settings)
-        counts[name] = int(labels.max())
-        _check_labels(name, labels)
-        _write_png(out / "images" / f"{name}.png", image.pixels[..., ::-1] if image.pixels.ndim == 3 else image.pixels)
-        _write_png(out / "labels" / f"{name}.png", labels.astype(np.uint16))
-    write_atomically(out / SPLITS_FILE, json.dumps(splits, indent=2).encode())
-    if (source / SAMPLES_FILE).exists():
-        write_atomically(out / SAMPLES_FILE, (source / SAMPLES_FILE).read_bytes())
+    counts, failures = dict[str, int](), []
+    for done, name in enumerate(names):
+        progress(done / len(names), f"Preparing {name}")
+        try:
+            counts[name] = _prepare_field(name, images[name], masks[name], settings, out)
+        except GrainlibError as error:
+            failures.append(str(error))
+    if counts:
+        write_atomically(out / SPLITS_FILE, json.dumps(splits, indent=2).encode())
+        if (source / SAMPLES_FILE).exists():
+            write_atomically(out / SAMPLES_FILE, (source / SAMPLES_FILE).read_bytes())
+    if failures:
+        raise GrainlibError("\n".join([f"{len(failures)} of {len(names)} fields could not be prepared.", *failures]))
     return counts
 
 
-def _patches_by_field(folder: Path) -> dict[str, Patches]:
+def _prepare_field(name: str, patches: Patches, masks: Patches, settings: MaskSettings | None, out: Path) -> int:
+    image, mask = _stitch(name, patches), _stitch(f"the mask of {name}", masks)
+    if image.shape != mask.shape:
+        raise GrainlibError(f"The image and the mask of {name} differ in size. Is a row or column missing?")
+    labels = labels_from_mask(mask.grey, settings)
+    _check_labels(name, labels)
+    _write_png(out / "images" / f"{name}.png", image.pixels[..., ::-1] if image.pixels.ndim == 3 else image.pixels)
+    _write_png(out / "labels" / f"{name}.png", labels.astype(np.uint16))
+    return int(labels.max())
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise GrainlibError(f"There is no folder {folder}. Patches go in images/, and their boundary masks in masks/.")
+    return images_in(folder)
+
+
+def _image_name(mask_name: str, image_names: Container[str]) -> str:
+    """The name of the image that a mask belongs to. The image's own name may hold the word too, as Damask does."""
+    shorter = [
+        (mask_name[: word.start()] + mask_name[word.end() :]).strip(" _-") for word in _MASK_WORD.finditer(mask_name)
+    ]
+    return next((name for name in (mask_name, *shorter) if name in image_names), (mask_name, *shorter)[-1])
+
+
+def _patches_by_field(files: Iterable[tuple[str, Path]]) -> dict[str, Patches]:
     fields: dict[str, Patches] = defaultdict(dict)
-    for file in expand_inputs([folder])[0]:
-        match = _PATCH_NAME.fullmatch(file.stem)
-        name, place = (match["field"], (int(match["row"]), int(match["column"]))) if match else (file.stem, (-1, -1))
-        if fields[name].setdefault(place, file.path) != file.path:
-            raise GrainlibError(f"{fields[name][place].name} and {file.name} are the same patch. Remove one.")
+    for stem, path in files:
+        match = _PATCH_NAME.fullmatch(stem)
+        name, place = (match["field"], (int(match["row"]), int(match["column"]))) if match else (stem, (-1, -1))
+        if fields[name].setdefault(place, path) != path:
+            raise GrainlibError(f"{fields[name][place].name} and {path.name} are the same patch. Remove one.")
     return dict(fields)
 
 
-def _stitch(name: str, patches: Mapping[tuple[int, int], Path]) -> Micrograph:
+def _stitch(name: str, patches: Patches) -> Micrograph:
     rows, columns = (range(min(places), max(places) + 1) for places in zip(*patches, strict=True))
     places = ((row, column) for row in rows for column in columns)
     if missing := next((place for place in places if place not in patches), None):
         raise GrainlibError(f"The patch in row {missing[0]}, column {missing[1]} of {name} is missing.")
-    read = {place: read_micrograph(path, exclusions=()) for place, path in patches.items()}
-    in_colour = any(patch.pixels.ndim == 3 for patch in read.values())
-    pixels = {place: patch.rgb if in_colour else patch.pixels for place, patch in read.items()}
+    pixels = {place: _as_stored(path) for place, path in patches.items()}
+    if len({patch.dtype for patch in pixels.values()}) > 1:
+        pixels = {place: to_8_bit(patch) for place, patch in pixels.items()}
+    if any(patch.ndim == 3 for patch in pixels.values()):
+        pixels = {place: patch if patch.ndim == 3 else np.dstack([patch] * 3) for place, patch in pixels.items()}
     try:
-        return Micrograph(np.vstack([np.hstack([pixels[row, column] for column in columns]) for row in rows]))
+        whole = np.vstack([np.hstack([pixels[row, column] for column in columns]) for row in rows])
     except ValueError:
         raise GrainlibError(f"The patches of {name} are of sizes that do not fit together.") from None
+    return Micrograph(to_8_bit(whole))
+
+
+def _as_stored(path: Path) -> NDArray[Any]:
+    """At the file's own depth. Made 8-bit one by one, dark and bright patches would get different gains."""
+    with open_image(path, path.name) as file:
+        page = chosen_page(file, None)
+        return upright(file.colours(page), file.orientation(page))
 
 
 def _check_labels(name: str, labels: NDArray[np.int32]) -> None:

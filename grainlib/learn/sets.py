@@ -1,7 +1,7 @@
 """Labelled fields, and the folders that hold them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from grainlib.errors import GrainlibError
 from grainlib.images.calibration import Calibration
@@ -18,6 +17,8 @@ from grainlib.images.micrograph import Micrograph
 from grainlib.images.reading import read_labels, read_micrograph
 from grainlib.images.settling import with_scale
 from grainlib.images.table import folded, read_table
+from grainlib.measure.labels import grain_map_from_labels
+from grainlib.measure.runs import Runs
 from grainlib.segment.gaps import space_filled
 from grainlib.segment.grain_map import GrainMap, PixelClass
 
@@ -28,7 +29,7 @@ UNPAINTED = 255
 MOST_PHASES = 16
 SAMPLES_FILE = "samples.csv"
 
-_LABEL_ENDINGS = ("", "_labels", "_classes")
+_LABEL_ENDINGS = {"grains": ("", "_labels", "_classes"), "phases": ("", "_classes", "_labels")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +96,8 @@ def read_set(folder: Path | str, kind: Kind, calibration: Calibration | None = N
     if not ((folder / "images").is_dir() and (folder / "labels").is_dir()):
         hint = " Its boundary masks become labels through `grainlib prepare`." if (folder / "masks").is_dir() else ""
         raise GrainlibError(f"{folder} is not a labelled set: a folder that holds images/ and labels/.{hint}")
-    images, label_files = (
-        {file.stem: file.path for file in expand_inputs([folder / part])[0]} for part in ("images", "labels")
-    )
-    paired = {
-        name: next((label_files[name + ending] for ending in _LABEL_ENDINGS if name + ending in label_files), None)
-        for name in images
-    }
+    images, label_files = images_in(folder / "images"), images_in(folder / "labels")
+    paired = {name: labels_named(name, label_files, kind) for name in images}
     fields = []
     for (name, labels_file), sample in zip(paired.items(), samples_of(folder, list(images)), strict=True):
         if labels_file is None:
@@ -111,6 +107,25 @@ def read_set(folder: Path | str, kind: Kind, calibration: Calibration | None = N
         field = LabelledField(micrograph, read_labels_for(labels_file, micrograph), sample=sample)
         fields.append(_as_grains(field, labels_file, label_files.get(f"{name}_pixels")) if kind == "grains" else field)
     return fields if kind == "grains" else _as_phases(fields)
+
+
+def images_in(folder: Path) -> dict[str, Path]:
+    """A folder's image files, by their names without the suffix."""
+    files: dict[str, Path] = {}
+    for file in expand_inputs([folder], writes_outputs=False)[0]:
+        if (other := files.setdefault(file.stem, file.path)) != file.path:
+            raise GrainlibError(f"{folder} holds both {other.name} and {file.name}. Keep one of them.")
+    return files
+
+
+def labels_named(name: str, files: Mapping[str, Path], kind: Kind) -> Path | None:
+    """The one of `images_in` a folder that holds the labels of the field `name`."""
+    return next((files[name + ending] for ending in _LABEL_ENDINGS[kind] if name + ending in files), None)
+
+
+def require_labels(fields: Sequence[LabelledField]) -> None:
+    if blank := [field.name for field in fields if not field.known.any()]:
+        raise GrainlibError(f"Nothing is labelled in {', '.join(blank)}.")
 
 
 def samples_of(folder: Path, names: Sequence[str]) -> list[str]:
@@ -142,20 +157,30 @@ def read_labels_for(path: Path, micrograph: Micrograph) -> NDArray[np.int32]:
 
 
 def _as_grains(field: LabelledField, labels_file: Path, classes_file: Path | None) -> LabelledField:
-    ids = np.unique(field.labels[field.labels > 0])
-    if not ids.size:
+    if not field.labels.any():
         raise GrainlibError(f"{labels_file.name} holds no grains: every pixel is 0.")
-    if ids.size < MOST_PHASES and sum(ndimage.label(field.labels == id_)[1] for id_ in ids) > 3 * ids.size:
-        raise GrainlibError(
-            f"{labels_file.name} gives many separate areas the same number, so it is not one number a grain. "
-            "For a boundary mask, run `grainlib prepare`; for phase labels, say `phases`."
-        )
     if classes_file is None:
+        _require_grain_ids(field.labels, labels_file)
         return field
     classes = read_labels_for(classes_file, field.micrograph)
     if classes.max() > max(PixelClass):
         raise GrainlibError(f"{classes_file.name} holds {classes.max()}. Pixel classes run from 0 to 3.")
     return replace(field, classes=classes.astype(np.uint8))
+
+
+def _require_grain_ids(labels: NDArray[np.int32], file: Path) -> None:
+    """Refuse boundary masks, phase labels, and ids that JPEG has blurred or 8 bits have wrapped around."""
+    runs = Runs.of(labels)
+    ids = runs.values(labels)
+    # Grains in one piece each need no closer look, which is slow.
+    if len(np.unique(runs.pieces(ids)[ids > 0])) > 1.5 * len(np.unique(ids[ids > 0])):
+        try:
+            grain_map_from_labels(labels)
+        except GrainlibError:
+            raise GrainlibError(
+                f"{file.name} gives many separate areas the same number, so it is not one number a grain. Save grains "
+                "as a 16-bit PNG or TIFF. For a boundary mask, run `grainlib prepare`; for phase labels, say `phases`."
+            ) from None
 
 
 def _as_phases(fields: list[LabelledField]) -> list[LabelledField]:

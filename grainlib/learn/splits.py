@@ -43,6 +43,8 @@ def take_split(fields: Sequence[LabelledField], folder: Path, percentage: int) -
         names = set(json.loads((folder / SPLITS_FILE).read_bytes())[str(percentage)])
     except (FileNotFoundError, LookupError, TypeError, ValueError):
         raise GrainlibError(f"{folder} has no {percentage} % split. `grainlib prepare` makes the splits.") from None
+    if missing := sorted(map(str, names - {Path(field.name).stem for field in fields})):
+        raise GrainlibError(f"The {percentage} % split of {folder} lists fields with no image: {', '.join(missing)}.")
     return [field for field in fields if Path(field.name).stem in names]
 
 

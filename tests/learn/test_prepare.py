@@ -45,10 +45,25 @@ def test_patches_are_stitched_by_number_into_a_set_with_splits(patches, tmp_path
         take_split(fields, tmp_path / "set", 30)
 
 
-def test_a_missing_patch_is_named(patches, tmp_path):
-    (patches / "images/A1_2_3.png").unlink()
-    with pytest.raises(GrainlibError, match="row 2, column 3 of A1 is missing"):
+def test_a_missing_patch_is_named_and_the_other_fields_are_finished(patches, tmp_path):
+    (patches / "images/A0_2_3.png").unlink()
+    with pytest.raises(GrainlibError, match="row 2, column 3 of A0 is missing"):
         prepare_set(patches, tmp_path / "set")
+    fields = read_set(tmp_path / "set", "grains")
+    assert [field.name for field in fields] == ["A1.png"]
+    with pytest.raises(GrainlibError, match="lists fields with no image: A0"):
+        take_split(fields, tmp_path / "set", 75)
+
+
+@pytest.mark.parametrize("mask_name", ["Damask_0_{}", "Damask_0_{}_mask", "mask_Damask_0_{}", "DamaskMask_0_{}"])
+def test_deep_patches_share_one_gain_wherever_their_masks_say_mask(tmp_path, mask_name):
+    for part in ("images", "masks"):
+        (tmp_path / part).mkdir()
+    for column, level in enumerate([3200, 800]):
+        cv2.imwrite(str(tmp_path / f"images/Damask_0_{column}.png"), np.full((60, 90), level, np.uint16))
+        cv2.imwrite(str(tmp_path / f"masks/{mask_name.format(column)}.png"), grid_mask())
+    assert prepare_set(tmp_path, tmp_path / "set") == {"Damask": 10}
+    assert cv2.imread(str(tmp_path / "set/images/Damask.png"), 0)[0, [0, -1]].tolist() == [200, 50]
 
 
 def test_masks_of_the_wrong_polarity_are_refused(patches, tmp_path):

@@ -1,11 +1,16 @@
 import cv2
 import numpy as np
 import pytest
+from skimage.segmentation import find_boundaries
 
 from grainlib.errors import GrainlibError
 from grainlib.learn.sets import read_set
 from grainlib.segment.grain_map import PixelClass
 from tests.learn.test_metrics import squares
+
+
+def as_jpeg(mask):
+    return cv2.imdecode(cv2.imencode(".jpg", mask.astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 75])[1], 0)
 
 
 def write_set(folder, **labels):
@@ -24,6 +29,11 @@ def test_the_commands_own_output_serves_as_labels(tmp_path):
     np.testing.assert_array_equal(field.known, squares() != 9)
 
 
+def test_each_kind_takes_its_own_commands_output(tmp_path):
+    folder = write_set(tmp_path, a_labels=squares(), a_classes=squares() % 2)
+    assert [read_set(folder, kind)[0].labels.max() for kind in ("grains", "phases")] == [25, 1]
+
+
 def test_255_is_unpainted_unless_the_labels_are_black_and_white(tmp_path_factory):
     [mask] = read_set(write_set(tmp_path_factory.mktemp("mask"), a=255 * (squares() > 20)), "phases")
     assert (mask.labels.max(), mask.known.mean()) == (1, 1)
@@ -40,6 +50,8 @@ def test_255_is_unpainted_unless_the_labels_are_black_and_white(tmp_path_factory
         ("grains", {"a": squares()[:50]}, "100 × 50 pixels, but the image a.png is 100 × 100"),
         ("grains", {"a": 0 * squares()}, "holds no grains"),
         ("grains", {"a": squares() % 2}, "grainlib prepare"),
+        ("grains", {"a": squares(5, 20) % 256}, "16-bit"),
+        ("grains", {"a": as_jpeg(255 * ~find_boundaries(squares()))}, "grainlib prepare"),
         ("phases", {"a": squares()}, "run up to 25"),
     ],
 )
