@@ -3,6 +3,7 @@
 import os
 from dataclasses import asdict
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -55,6 +56,7 @@ def evaluate(
     from grainlib.atomic import write_atomically
     from grainlib.learn.evaluation import Protocol
     from grainlib.learn.score_tables import full_tables
+    from grainlib.learn.segmenters import saved_file
     from grainlib.learn.vision_language import Endpoint, evaluate_counts
     from grainlib.report.output import results_json
     from grainlib.report.table import as_csv
@@ -73,7 +75,13 @@ def evaluate(
     if kind == "phases" and (vlm_url or protocol != Protocol() or not (models or recipes or predictions)):
         raise GrainlibError("For phases, give --model, --recipe or --predictions, and none of the circle's options.")
     endpoint = Endpoint(vlm_url, vlm_model, os.environ.get(KEY_VARIABLE)) if vlm_url and vlm_model else None
+    if out and out.is_file():
+        raise GrainlibError(f"{out} is a file. --out takes a folder.")
     fields = read_fields(folder, kind, um_per_px)
+    for saved, field in product(predictions, fields):  # Before any model spends minutes.
+        saved_file(saved, field.micrograph, kind)
+    if paper and not all(field.micrograph.calibration for field in fields):
+        tell("The paper's G error is a percentage of G, so it leaves out fields with no scale. Give --um-per-px.")
     document: dict[str, Any] = {"kind": kind, "images": len(fields)}
     if kind == "phases":
         evaluations = _evaluate_phases(fields, models, recipes, predictions, out)

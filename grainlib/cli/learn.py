@@ -101,7 +101,11 @@ def read_fields(folder: Path, kind: "Kind", um_per_px: float | None) -> "list[La
     from grainlib.images.calibration import Calibration
     from grainlib.learn.sets import read_set
 
-    return read_set(folder, kind, None if um_per_px is None else Calibration(um_per_px))
+    fields = read_set(folder, kind, None if um_per_px is None else Calibration(um_per_px))
+    for field in fields:
+        for warning in field.micrograph.warnings:
+            tell(f"Warning: {field.name}: {warning}")
+    return fields
 
 
 def tell_notice(model: str, weights: Path | None) -> None:
@@ -128,4 +132,5 @@ def _fingerprint(plan: "Plan", fields: "list[LabelledField]") -> str:
     """Names the checkpoint, so that it is never taken up by a run on other data or settings."""
     import hashlib
 
-    return hashlib.sha256(repr((plan, [field.digest for field in fields])).encode()).hexdigest()[:8]
+    data = [(field.digest, field.micrograph.calibration) for field in fields]
+    return hashlib.sha256(repr((plan, data)).encode()).hexdigest()[:8]

@@ -18,10 +18,12 @@ from grainlib.learn.metrics import (
     mean_scores,
     phase_scores,
 )
-from grainlib.learn.sets import LabelledField
+from grainlib.learn.sets import LabelledField, require_labels
 from grainlib.measure.circle import CircleCount
 from grainlib.measure.field import FieldMeasurement, count_in_circle, measure_field
 from grainlib.measure.methods import DEFAULT_TARGET_GRAINS
+from grainlib.measure.planimetric import density
+from grainlib.measure.runs import Runs, largest_by, smallest_by
 from grainlib.progress import Progress, part_of, silent
 from grainlib.segment.gaps import distance_to, space_filled
 from grainlib.segment.grain_map import GrainMap, PixelClass
@@ -70,6 +72,7 @@ def evaluate_grains(
     progress: Progress = silent,
 ) -> Evaluation:
     """Run `segment`, a grain model's method of that name, on each field and score what it finds."""
+    require_labels(fields)
     protocol = protocol or Protocol()
     rows: list[Scores] = []
     circles: dict[int, list[Scores]] = {target: [] for target in sorted({*SWEEP_TARGETS, protocol.target_grains})}
@@ -96,6 +99,7 @@ def evaluate_phases(
     progress: Progress = silent,
 ) -> Evaluation:
     """Run `segment` on each field and score its classes. `on_picture` is given each `error_picture` as a PNG."""
+    require_labels(fields)
     pairs = []
     for index, field in enumerate(fields):
         found = segment(field.micrograph, part_of(progress, index / len(fields), (index + 1) / len(fields)))
@@ -173,16 +177,35 @@ def _paper_scores(field: LabelledField, found: GrainMap) -> Scores:
     """AP50 and G's percentage error with the reference as it is drawn, and the model's grains drawn likewise."""
     gapped = _with_gaps(space_filled(found.labels))
     scores = {"paper_ap50": float(average_precision(field.labels, gapped)[0])}
-    # Gaps are part of the paper's test area, so every pixel is classed as grain.
-    all_grain, calibration = np.full(gapped.shape, PixelClass.GRAIN, np.uint8), field.micrograph.calibration
-    true = measure_field(GrainMap(field.labels, all_grain), calibration)
-    if true.circle.g and true.circle.radius_px:
-        centre = true.sweep.centre_row, true.sweep.centre_column
-        g = count_in_circle(GrainMap(gapped, all_grain), calibration, centre, true.circle.radius_px).g
-        scores["paper_g_mape"] = 100 * abs((g or 0) / true.circle.g - 1)
+    calibration, (rows, columns) = field.micrograph.calibration, gapped.shape
+    true, drawn = _reaches_px(field.labels), _reaches_px(gapped)
+    if calibration is None or true.shape[1] < DEFAULT_TARGET_GRAINS:
+        return scores
+    radius_px = np.sort(true[1])[DEFAULT_TARGET_GRAINS - 1]
+    if radius_px < (min(rows, columns) - 1) // 2:
+        # Gaps are part of the paper's test area. A grain counts half once it is reached, and whole once it is inside.
+        counts = (np.count_nonzero(reaches <= radius_px) / 2 for reaches in (true, drawn))
+        true_g, g = (density(count, np.pi * radius_px**2, 0, calibration).g for count in counts)
+        if true_g:
+            scores["paper_g_mape"] = 100 * abs((g or 0) / true_g - 1)
     return scores
+
+
+def _reaches_px(labels: Labels) -> NDArray[np.float64]:
+    """Each grain's least and greatest distance from the middle of the field, (2, grains).
+
+    As in the paper, every pixel counts. `measure_field` ignores the specks that erosion leaves beside a grain.
+    """
+    runs = Runs.of(labels)
+    ids, grain = np.unique(runs.values(labels), return_inverse=True)
+    down = runs.row - labels.shape[0] // 2
+    left, right = (column - labels.shape[1] // 2 for column in (runs.first_column, runs.last_column))
+    nearest = smallest_by(grain, np.hypot(down, np.clip(0, left, right)), len(ids))
+    farthest = largest_by(grain, np.hypot(down, np.maximum(-left, right)), len(ids))
+    return np.array([nearest[ids > 0], farthest[ids > 0]])
 
 
 def _with_gaps(labels: Labels) -> Labels:
     labels = labels * (distance_to(boundaries(labels)) > _PAPER_HALF_GAP_PX)
-    return labels * (np.bincount(labels.ravel()) >= _PAPER_SMALLEST_PX)[labels]
+    ids, areas_px = np.unique(labels, return_counts=True)
+    return labels * np.isin(labels, ids[areas_px >= _PAPER_SMALLEST_PX])

@@ -37,9 +37,7 @@ def grain_scores(true: Labels, found: Labels, known: NDArray[np.bool_] | None = 
         "count_error": float(_count(found) - _count(true)),
         "unlabelled": unlabelled,
     }
-    true_count, found_count = (
-        grain_shares(Layout.of(as_grain_map(side, known))).weight.sum() for side in (true, found)
-    )
+    true_count, found_count = _whole_field_count(true, known), _whole_field_count(found, known)
     if true_count > 0 and found_count > 0:
         bias = math.log2(found_count / true_count)
         scores |= {"g_bias": bias, "g_error": abs(bias)}
@@ -99,6 +97,18 @@ def boundaries(labels: Labels) -> NDArray[np.bool_]:
 def as_grain_map(labels: Labels, known: NDArray[np.bool_]) -> GrainMap:
     """Labels to be counted as if every known pixel were grain."""
     return GrainMap(labels, np.where(known, np.uint8(PixelClass.GRAIN), np.uint8(PixelClass.EXCLUDED)))
+
+
+def _whole_field_count(filled: Labels, known: NDArray[np.bool_]) -> float:
+    """A whole grain counts 1, one on the frame 1/2, and each corner 1/4.
+
+    A plain rectangle is counted as labelled, as other scorers do. `Layout` would ignore a grain's detached specks.
+    """
+    if not (known.all() and filled.all()):
+        return float(grain_shares(Layout.of(as_grain_map(filled, known))).weight.sum())
+    on_frame = np.unique(np.r_[filled[0], filled[-1], filled[:, 0], filled[:, -1]])
+    on_corners = np.unique(filled[[0, 0, -1, -1], [0, -1, 0, -1]])
+    return _count(filled) - (len(on_frame) + len(on_corners)) / 2 + 1
 
 
 def _count(labels: Labels) -> int:

@@ -7,9 +7,10 @@ import numpy as np
 
 from grainlib.errors import GrainlibError
 from grainlib.images.micrograph import Micrograph
-from grainlib.learn.sets import MOST_PHASES, read_labels_for
+from grainlib.learn.sets import MOST_PHASES, Kind, images_in, labels_named, read_labels_for
 from grainlib.measure.labels import grain_map_from_labels
 from grainlib.progress import Progress, silent
+from grainlib.report.label_images import read_refusal
 from grainlib.report.output import CLASSES, LABELS, PIXELS
 from grainlib.rules.phases import apply_recipe
 from grainlib.rules.recipe import Recipe
@@ -31,15 +32,22 @@ def by_recipe(recipe: Recipe, progress: Progress = silent) -> Callable[[Microgra
 
 def saved_grains(folder: Path, micrograph: Micrograph, progress: Progress = silent) -> GrainMap:
     """What `grainlib grains` or another program wrote for this field, with any gaps left as they were drawn."""
-    labels = read_labels_for(_saved_file(folder, micrograph, LABELS), micrograph)
+    path = saved_file(folder, micrograph, "grains")
+    labels = read_labels_for(path, micrograph)
     classes_file = folder / (Path(micrograph.name).stem + PIXELS)
     classes = read_labels_for(classes_file, micrograph) if classes_file.is_file() else None
-    return GrainMap(labels, grain_map_from_labels(labels, classes).classes)
+    try:
+        return GrainMap(labels, grain_map_from_labels(labels, classes).classes, refusal=read_refusal(path))
+    except GrainlibError as error:
+        raise GrainlibError(f"{path}: {error}") from None
 
 
 def saved_phases(folder: Path, micrograph: Micrograph, progress: Progress = silent) -> PhaseMap:
-    path = _saved_file(folder, micrograph, CLASSES)
+    """In a black and white mask, white is phase 1."""
+    path = saved_file(folder, micrograph, "phases")
     classes = read_labels_for(path, micrograph)
+    if ((classes == 0) | (classes == 255)).all():
+        classes = classes // 255
     if classes.max() >= MOST_PHASES:
         raise GrainlibError(
             f"{path.name} runs up to {classes.max()}. Phases are 0 for the matrix, then 1, 2 and so on."
@@ -47,9 +55,12 @@ def saved_phases(folder: Path, micrograph: Micrograph, progress: Progress = sile
     return PhaseMap(classes.astype(np.uint8), tuple(map(str, range(classes.max() + 1))))
 
 
-def _saved_file(folder: Path, micrograph: Micrograph, ending: str) -> Path:
+def saved_file(folder: Path, micrograph: Micrograph, kind: Kind) -> Path:
+    """Predictions are named as a set's labels are, but our own name wins: the micrographs may lie beside them."""
     stem = Path(micrograph.name).stem
-    for name in (stem + ending, f"{stem}.png", f"{stem}.tif"):
-        if (folder / name).is_file():
-            return folder / name
-    raise GrainlibError(f"There is no {stem + ending} in {folder}.")
+    own = folder / (stem + (LABELS if kind == "grains" else CLASSES))
+    if own.is_file():
+        return own
+    if folder.is_dir() and (other := labels_named(stem, images_in(folder), kind)):
+        return other
+    raise GrainlibError(f"There is no {own.name} in {folder}.")

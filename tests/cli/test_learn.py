@@ -3,6 +3,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from typer.testing import CliRunner
 
 from grainlib.cli import app
@@ -74,6 +75,15 @@ def test_evaluate_prints_a_table_and_draws_the_errors(phase_set, tmp_path):
     assert len((tmp_path / "evaluation_fields.csv").read_text().splitlines()) == 6
 
 
+def test_a_scale_that_contradicts_the_files_own_is_told(tmp_path):
+    folder = save_set(tmp_path, [particles()])
+    (folder / "images/particles0.png").unlink()
+    pixels, scale = particles().micrograph.pixels, {"resolution": (2, 2), "metadata": {"unit": "um"}}
+    tifffile.imwrite(folder / "images/particles0.tif", pixels, imagej=True, **scale)
+    result = run("evaluate", "phases", folder, "--predictions", folder / "labels", "--um-per-px", 1)
+    assert "particles0.tif: The file's own scale, 0.5 µm/px" in result.stderr
+
+
 def test_only_a_named_endpoint_is_asked(grain_set, mock_endpoint):  # noqa: F811
     mock_endpoint.replies.append('{"inside": 0, "intercepted": 5}')
     result = run("evaluate", "grains", grain_set, "--vlm-url", mock_endpoint.url, "--vlm-model", "eyes", "--json")
@@ -89,10 +99,11 @@ def test_only_a_named_endpoint_is_asked(grain_set, mock_endpoint):  # noqa: F811
         ("train phases SET --out OUT --check SET", "among the training fields"),
         ("train phases SET --out SET", "cannot be written over"),
         ("train grains SET --out OUT", "not one number a grain"),
+        ("evaluate phases SET --recipe porosity --out FILE", "--out takes a folder"),
         ("evaluate phases SET", "give --model, --recipe or --predictions"),
         ("evaluate phases SET --predictions OUT", "no particles0_classes.png"),
     ],
 )
 def test_mistakes_are_named_before_any_work(phase_set, tmp_path, words, message):
-    paths = {"SET": phase_set, "OUT": tmp_path / "out"}
+    paths = {"SET": phase_set, "OUT": tmp_path / "out", "FILE": phase_set / "images/particles0.png"}
     assert message in str(run(*(paths.get(word, word) for word in words.split())).exception)

@@ -1,13 +1,18 @@
 from dataclasses import replace
+from functools import partial
 
+import cv2
 import numpy as np
 import pytest
 
+from grainlib.errors import GrainlibError
 from grainlib.images.calibration import Calibration
 from grainlib.images.micrograph import Micrograph
-from grainlib.learn.evaluation import Protocol, error_picture, evaluate_grains
+from grainlib.learn.evaluation import Protocol, error_picture, evaluate_grains, evaluate_phases
 from grainlib.learn.outcome import Outcome
+from grainlib.learn.segmenters import saved_grains, saved_phases
 from grainlib.learn.sets import LabelledField, read_set
+from grainlib.report.label_images import labels_tiff
 from grainlib.segment.grain_map import GrainMap
 from grainlib.segment.phase_map import PhaseMap
 from tests.learn.test_metrics import referee, squares  # noqa: F401
@@ -56,6 +61,42 @@ def test_the_papers_scores_agree_with_the_independent_scorer(reference_data, ref
     expected = referee["score_grains"]({"field": (field.labels.astype(np.int64), found.astype(np.int64))}, 2.26)
     scores = evaluate_grains([field], finding(found), Protocol(paper=True)).scores
     assert {key: scores[key] for key in expected} == pytest.approx(expected, abs=5e-3)
+
+
+def test_the_papers_circle_counts_every_speck_as_the_independent_scorer_does(referee):  # noqa: F811
+    true = squares(30, 14)
+    true[::30] = true[:, ::30] = 0
+    true[30, 30] = true[215, 215]
+    field = LabelledField(Micrograph(np.zeros(true.shape, np.uint8), "speck.png", Calibration(1)), true)
+    found = np.roll(squares(35, 12), 9, axis=1)
+    expected = referee["score_grains"]({"field": (true.astype(np.int64), found.astype(np.int64))}, 1)
+    # Ids near the 32-bit limit, as other programs write them, must not need a table of that length.
+    scores = evaluate_grains([field], finding(found + 2_000_000_000), Protocol(paper=True)).scores
+    assert {key: scores[key] for key in expected} == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_saved_refusal_is_still_a_field_with_no_g(tmp_path):
+    (tmp_path / "grid_labels.tif").write_bytes(labels_tiff(squares(20, 12), None, "Laths."))
+    assert evaluate_grains([grid_field()], partial(saved_grains, tmp_path)).scores["without_g"] == 1
+
+
+@pytest.mark.parametrize("name", ["grid.tiff", "grid.PNG", "grid_classes.tif"])
+def test_black_and_white_predictions_of_other_programs_are_scored(tmp_path, name):
+    field = replace(grid_field(), labels=squares(20, 12) % 2)
+    cv2.imwrite(str(tmp_path / name), 255 * field.labels.astype(np.uint8))
+    assert evaluate_phases([field], partial(saved_phases, tmp_path)).scores["iou_1"] == 1
+
+
+def test_a_prediction_that_is_no_label_image_is_named(tmp_path):
+    cv2.imwrite(str(tmp_path / "grid.png"), (squares(20, 12) % 2).astype(np.uint8))
+    with pytest.raises(GrainlibError, match=r"grid\.png: This is not a label image"):
+        saved_grains(tmp_path, grid_field().micrograph)
+
+
+def test_a_field_with_no_paint_is_named():
+    field = replace(grid_field(), unpainted=np.ones((240, 240), bool))
+    with pytest.raises(GrainlibError, match=r"Nothing is labelled in grid\.png"):
+        evaluate_phases([field], lambda *_: PhaseMap(np.zeros((240, 240), np.uint8), ("m", "a")))
 
 
 def test_the_picture_of_errors_has_the_papers_colours():

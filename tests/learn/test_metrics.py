@@ -73,6 +73,13 @@ def test_grain_scores_agree_with_the_independent_scorer(reference_data, referee)
     assert 0.2 < scores["map"] < 1
 
 
+def test_a_speck_on_the_frame_cuts_its_grain_as_in_the_independent_scorer(referee):
+    found = squares()
+    found[0, 30] = 13
+    expected = referee["score_grains"]({"field": (squares().astype(np.int64), found.astype(np.int64))}, None)
+    assert grain_scores(squares(), found)["g_bias"] == pytest.approx(expected["g_bias"])
+
+
 def test_phase_scores_agree_with_the_independent_scorer(reference_data, referee):
     labels = [read_labels(path) for path in sorted((reference_data / "phases/super-train/labels").iterdir())[:3]]
     pairs = [(true, np.roll(true, 2 + index, axis=0)) for index, true in enumerate(labels)]
