@@ -10,6 +10,7 @@ import typer
 
 from grainlib.cli.batch import Batch, slow_progress, tell
 from grainlib.cli.image_options import OverrideScale, Page, ScaleFromBar, UmPerPx, read_field
+from grainlib.cli.learn import read_fields
 from grainlib.errors import GrainlibError
 
 if TYPE_CHECKING:
@@ -78,8 +79,6 @@ def tune(
 ) -> None:
     """Fit a recipe's thresholds to labelled micrographs."""
     from grainlib.atomic import write_atomically
-    from grainlib.images.calibration import Calibration
-    from grainlib.learn.sets import read_set
     from grainlib.report.table import Table, as_csv
     from grainlib.rules.recipe_files import load_recipe, recipe_toml
     from grainlib.rules.references import Reference, count_labels
@@ -91,7 +90,9 @@ def tune(
     thresholds = _chosen_thresholds(untuned, only or [])
     if out.is_dir():
         raise GrainlibError(f"{out} is a folder. --out names the file to write, such as {out / 'tuned.toml'}.")
-    fields = read_set(folder, "phases", None if um_per_px is None else Calibration(um_per_px))
+    if curves and (curves.is_dir() or curves.resolve() == out.resolve()):
+        raise GrainlibError("--curves names a file of its own, such as curves.csv.")
+    fields = read_fields(folder, "phases", um_per_px)
     for field in fields:
         require_scale(untuned, field.micrograph.calibration)
     finder = RegionFinder(untuned.regions, weights, slow_progress())

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from grainlib.images.calibration import Calibration
 from grainlib.rules.features import follows_brightness, needs_scale
-from grainlib.rules.recipe import Recipe
+from grainlib.rules.recipe import Recipe, rule_label
 from grainlib.rules.sorting import Sorting, sort_regions
 from grainlib.segment.phase_map import PhaseMap
 from grainlib.segment.regions import Regions
@@ -44,6 +44,12 @@ def _percent_ranges(sorting: Sorting, calibration: Calibration | None) -> NDArra
 
 def _doubts(sorting: Sorting, calibration: Calibration | None) -> tuple[str, ...]:
     warnings = list(sorting.regions.warnings)
+    for index, rule in enumerate(sorting.recipe.rules):
+        if rule.fall_back and (sorting.deciders == index).any():
+            warnings.append(
+                f"The usual rules found no {rule.phase}, so it comes from the fall-back, "
+                f"{rule_label(index, rule.name)}. Check the overlay."
+            )
     percents = np.vstack([sorting.area_percents(), _percent_ranges(sorting, calibration)]).T[1:]
     for name, (percent, low, high) in zip(sorting.recipe.classes, percents, strict=True):
         if percent == 0:

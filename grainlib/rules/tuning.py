@@ -16,6 +16,7 @@ from grainlib.rules.sorting import require_scale, rule_values
 
 _MOST_HALVINGS = 4
 _STEPS_AROUND_PEAK = 12
+_SHARE_BEYOND = 0.05
 # A smaller gain is chance, and no reason to move a threshold that guards against what these references lack.
 _LEAST_GAIN = 0.002
 
@@ -82,14 +83,15 @@ def _fit(recipe: Recipe, references: Sequence[Reference], threshold: Threshold) 
     before = dict(recipe.thresholds())[threshold]
     unchanged = Fit(threshold, before, before, score := mean_score(before), score, ())
     values = _feasible_values(recipe, references, threshold)
-    if values.size < 2 or values.min() == values.max():
+    if not values.size:
         return unchanged
+    values = np.append(values, _passing_all(values, threshold))
     curves = tuple(_search(recipe, reference, threshold, values) for reference in references)
     bests = [best for curve in curves if (best := curve.best(before)) is not None]
     # References that disagree can average to a value that suits none, so then each one's own best is tried.
     for candidates in ([fmean(bests)] if bests else [], bests):
         rounded = [float(np.clip(float(f"{value:.4g}"), values.min(), values.max())) for value in candidates]
-        after = max([before, *rounded], key=mean_score)
+        after = max([before, *rounded, *candidates], key=mean_score)
         if mean_score(after) > score + _LEAST_GAIN:
             return replace(unchanged, after=after, score_after=mean_score(after), curves=curves)
     return replace(unchanged, curves=curves)
@@ -105,6 +107,13 @@ def _feasible_values(recipe: Recipe, references: Sequence[Reference], threshold:
     if threshold.bound == "above":
         return values[values < (np.inf if bounds.below is None else bounds.below)]
     return values[values > (-np.inf if bounds.above is None else bounds.above)]
+
+
+def _passing_all(values: NDArray[np.float64], threshold: Threshold) -> float:
+    """Bounds are strict, so only a value beyond the last region lets every region through."""
+    last, direction = (values.min(), -1) if threshold.bound == "above" else (values.max(), 1)
+    scale = last if FEATURES[threshold.feature].is_logarithmic else max(np.ptp(values), abs(last)) or 1
+    return float(last + direction * _SHARE_BEYOND * scale)
 
 
 def _search(recipe: Recipe, reference: Reference, threshold: Threshold, values: NDArray[np.float64]) -> Curve:

@@ -68,3 +68,8 @@ def test_a_rule_in_micrometres_needs_a_scale(labelled):
 
 def test_a_recipe_or_a_model_must_be_chosen(labelled):
     assert "either --recipe or --model" in str(run("phases", labelled / "images", "--out", labelled / "out").exception)
+
+
+def test_the_curves_never_replace_the_tuned_recipe(labelled):
+    done = run("tune", labelled, "--recipe", "porosity", "--out", labelled / "a", "--curves", labelled / "a")
+    assert "a file of its own" in str(done.exception)

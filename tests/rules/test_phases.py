@@ -73,3 +73,11 @@ def test_a_fraction_that_hangs_on_a_threshold_comes_with_its_range():
     )
     assert phases_of(firm, pixels).warnings == ()
     assert "a would read 5.9 to 11.7 %" in phases_of(touchy, pixels).warnings[0]
+
+
+@pytest.mark.parametrize(("least_px", "flagged"), [(100, False), (9000, True)])
+def test_a_class_that_comes_from_a_fall_back_is_flagged(least_px, flagged):
+    dark = 'class = "a"\nfrom = ["dark"]\n'
+    recipe = recipe_with(f"{dark}where.area_px.above = {least_px}", f"{dark}fall_back = true", classes='["a"]')
+    warnings = phases_of(recipe, discs((30, 40))[0]).warnings
+    assert any("from the fall-back, rule 2" in warning for warning in warnings) == flagged

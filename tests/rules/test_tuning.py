@@ -57,3 +57,10 @@ def test_agreement_is_the_iou_of_the_pixels():
 
 def test_a_flat_curve_has_no_best():
     assert Curve("", (1, 2, 3), (0.5, 0.5, 0.5)).best(2) is None
+
+
+@pytest.mark.parametrize("bound", ["area_px.below = 100", "area_px.above = 2000", "brightness.below = 5"])
+@pytest.mark.parametrize("radii", [(9, 15, 30), (15,)])
+def test_a_threshold_can_be_loosened_past_the_last_region(bound, radii):
+    recipe = recipe_with(f'class = "a"\nfrom = ["dark"]\nwhere.{bound}')
+    assert tune_recipe(recipe, [reference(*radii, cut_px=0)])[1][0].score_after == 1
