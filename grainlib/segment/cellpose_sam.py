@@ -14,6 +14,7 @@ import numpy as np
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 from scipy import ndimage
 
 from grainlib.errors import GrainlibError
@@ -148,7 +149,7 @@ def read_checkpoint(path: Path) -> Any:
         raise GrainlibError(f"{path.name} holds a {kind} model, not a {CELLPOSE_SAM} model.")
     try:
         with path.open("rb") as file:
-            is_pickled = file.read(2) == b"PK"
+            is_pickled = file.read(4) == b"PK\x03\x04"
             file.seek(0)
             saved = torch.load(file, "cpu", weights_only=True) if is_pickled else safetensors.torch.load_file(path)
         tensors = {
@@ -158,7 +159,7 @@ def read_checkpoint(path: Path) -> Any:
         network.load_state_dict(tensors, assign=True)
     except pickle.UnpicklingError as error:
         raise GrainlibError(f"{path.name} holds code as well as weights, so it was not loaded.") from error
-    except (AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError) as error:
+    except (AttributeError, EOFError, LookupError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
         raise GrainlibError(
             f"{path.name} is not a whole Cellpose-SAM checkpoint. Cellpose 3 and DINO models cannot be used."
         ) from error

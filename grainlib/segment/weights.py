@@ -76,7 +76,15 @@ def _download(repository: str, filename: str, progress: Progress) -> Path:
         if interruptions:
             raise interruptions[0] from None
         raise GrainlibError(
-            f"Could not download {repository} ({type(error).__name__}). If this machine is offline, fetch "
+            f"Could not download {repository} ({_reason(error)}). If this machine cannot get it, fetch "
             f"https://huggingface.co/{repository}/resolve/main/{filename} on another, save it as "
             f"FOLDER/{repository}/{filename}, and start grainlib with {FOLDER_VARIABLE}=FOLDER."
         ) from error
+
+
+def _reason(error: BaseException) -> str:
+    """The Hub client reports a refusal, an outage and a lost connection all as a file that is not in its cache."""
+    while error.__cause__ and not hasattr(error, "response"):
+        error = error.__cause__
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    return f"the server answered {status}" if status else f"{type(error).__name__}: {str(error)[:200].rstrip('.')}"

@@ -1,3 +1,4 @@
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -135,3 +136,9 @@ def test_no_other_model_stands_in_for_missing_weights(tmp_path, monkeypatch):
         load_model("cellpose-sam", tmp_path / "mistyped")
     with pytest.raises(GrainlibError, match="not rescale=2"):
         load_model("cellpose-sam", rescale=2)
+
+
+def test_an_empty_archive_is_refused(tmp_path):
+    zipfile.ZipFile(tmp_path / "cpsam.zip", "w").close()
+    with pytest.raises(GrainlibError, match="not a whole Cellpose-SAM checkpoint"):
+        load_model("cellpose-sam", tmp_path / "cpsam.zip")

@@ -48,12 +48,26 @@ def download(tmp_path, **variables):
     return subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
 
 
-def test_a_download_reports_its_progress(tmp_path):
-    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+def download_from(handler, tmp_path):
+    with HTTPServer(("127.0.0.1", 0), handler) as hub:
         threading.Thread(target=hub.serve_forever).start()
         done = download(tmp_path, HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}")
         hub.shutdown()
+    return done
+
+
+def test_a_download_reports_its_progress(tmp_path):
+    done = download_from(Hub, tmp_path)
     assert done.stdout.splitlines()[-2:] == ["1.0 Downloading lab/net (28 MB)", SHA256]
+
+
+class RefusingHub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_error(403)
+
+
+def test_a_refusal_is_not_taken_for_being_offline(tmp_path):
+    assert "lab/net (the server answered 403)" in download_from(RefusingHub, tmp_path).stderr.splitlines()[-1]
 
 
 def test_offline_the_message_says_how_to_supply_the_file(tmp_path):
