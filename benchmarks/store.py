@@ -1,4 +1,7 @@
-"""The store: searching many runs, correcting a field, and a job from upload to G. `--full` adds 100,000 runs."""
+"""The store: searching many runs, correcting a field, and a job from upload to G.
+
+`--full` adds 100,000 runs, and on Linux the memory that correcting a mosaic takes.
+"""
 
 import json
 import statistics
@@ -16,17 +19,20 @@ from typing import Any
 import cv2
 import numpy as np
 import sqlalchemy as sa
+from playwright.sync_api import sync_playwright
 
 from grainlib.images.calibration import Calibration
 from grainlib.lab import fields, grain_runs, jobs, results, revisions, samples, supervisor
 from grainlib.lab.access import operator
 from grainlib.learn.generate import generate_micrograph
 from grainlib.measure.field import measure_field
+from grainlib.segment.grain_map import GrainMap
 from grainlib.segment.registry import ModelRecord
 from grainlib.store import history, tables
 from grainlib.store.database import Store, insert
 from grainlib.store.records import JobState, Kind, Sample
 from grainlib.store.text import fold
+from tests.browser.driving import WINDOW, Server, Viewer, find_chromium, settle
 
 ALLOYS = ("316L", "304", "IN718", "Ti-6Al-4V", "C2600")
 _SCALE = Calibration(0.5)
@@ -156,6 +162,41 @@ def time_upload_to_g(store: Store) -> None:
     print(f"Ten 2-megapixel fields from upload to G, through the worker: {seconds:.1f} s (target: 15 s on screen)")
 
 
+def weigh_mosaic_corrections(server: Server) -> None:
+    """In the browser, on 100 megapixels with 16,000 grains and a picture of the model's doubt."""
+    store, side, (micrograph, truth) = server.store, 10_000, generate_micrograph(1, (1250, 1250), 80, "example")
+    pixels, labels = (np.tile(image, (8, 8)) for image in (micrograph.grey, truth.labels))
+    tile = np.arange(64, dtype=np.int32).reshape(8, 8).repeat(1250, 0).repeat(1250, 1)
+    labels += (labels > 0) * tile * labels.max()
+    sample = samples.ensure_sample(store, _USER, samples.ensure_dataset(store, _USER, "Generated").id, "Mosaic")
+    field, _ = fields.add_field(store, _USER, sample.id, cv2.imencode(".tif", pixels)[1].tobytes(), "mosaic.tif")
+    (revision,) = revisions.set_scale_of_fields(store, _USER, [field.id], _SCALE)
+    grain_map = GrainMap(labels, (labels > 0).view(np.uint8), ~pixels // 8 * 8)
+    first = revisions.import_map(store, _USER, revision, grain_map, ModelRecord("drawn", None, "cpu", {}), "Imported")
+    results.current_result(store, sample.id)
+    gestures = {
+        "Merge": [(4900, 4900), (5100, 4900)],
+        "Split": [(4800, 5100), (5100, 5100)],
+        "Delete": [(5200, 5040), (5220, 5040)],
+        "Exclude": [(4700, 4800), (4800, 4800), (4800, 4900)],
+    }
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=find_chromium()).new_page(viewport=WINDOW)
+        page.goto(f"{server.url}/grain_size?sample={sample.id}")
+        viewer = Viewer(page)
+        viewer.look_at(side / 2, side / 2, 1)
+        for tool, points in gestures.items():
+            viewer.press(tool)
+            viewer.drag(*points)
+            page.wait_for_timeout(1000)
+            viewer.wait()
+            settle(page)
+    assert revisions.current_revision(store, field.id).number == first.number + len(gestures)
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    peak, after = (int(status.partition(key)[2].split()[0]) / 1024 for key in ("VmHWM:", "VmRSS:"))
+    print(f"Web process, four corrections to a 100-megapixel mosaic: {peak:.0f} MB at most, {after:.0f} MB after")
+
+
 def main() -> None:
     sizes = (1000, 10_000, 100_000) if "--full" in sys.argv else (1000, 10_000)
     searches = [partial(time_searches, run_count=size) for size in sizes]
@@ -163,6 +204,9 @@ def main() -> None:
     for trial in trials:
         with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder))) as store:
             trial(store)
+    if "--full" in sys.argv and sys.platform == "linux":
+        with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
+            weigh_mosaic_corrections(server)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from grainlib.segment.grain_map import GrainMap
 from grainlib.store.columns import adapter_for
 from grainlib.store.database import Store
 from grainlib.store.derived import find_derived, keep_derived, signature
+from grainlib.store.maps import taking_turns
 from grainlib.store.records import GRAIN_SIZE, Estimate, Field, Kind, Result, Revision, Sample, Verdict
 
 FieldState = tuple[Field, Revision]
@@ -142,7 +143,7 @@ def _measure_phases(store: Store, used: list[FieldState], notes: list[str]) -> M
 
 def _grain_field(store: Store, field: Field, revision: Revision, target_grains: int) -> tuple[str, FieldMeasurement]:
     def work() -> FieldMeasurement:
-        grain_map = load_grain_map(store, revision) or GrainMap(
+        grain_map = load_grain_map(store, revision, with_doubt=False) or GrainMap(
             np.zeros(field.shape, np.int32), np.zeros(field.shape, np.uint8), refusal="No model has segmented it."
         )
         return measure_field(
@@ -155,7 +156,7 @@ def _grain_field(store: Store, field: Field, revision: Revision, target_grains: 
             warnings=field_warnings(field, revision),
         )
 
-    return _once(store, FieldMeasurement, work, inputs_of(Kind.GRAINS, field, revision), target_grains)
+    return _once(store, field, FieldMeasurement, work, inputs_of(Kind.GRAINS, field, revision), target_grains)
 
 
 def _phase_field(store: Store, field: Field, revision: Revision) -> tuple[str, PhaseFieldMeasurement]:
@@ -165,15 +166,18 @@ def _phase_field(store: Store, field: Field, revision: Revision) -> tuple[str, P
             raise GrainlibError(f"{field.name} has not been segmented into phases.")
         return measure_phase_field(phase_map, revision.calibration, name=field.name, warnings=warnings)
 
-    return _once(store, PhaseFieldMeasurement, work, inputs_of(Kind.PHASES, field, revision))
+    return _once(store, field, PhaseFieldMeasurement, work, inputs_of(Kind.PHASES, field, revision))
 
 
-def _once(store: Store, record: type[OfField], work: Callable[[], OfField], *inputs: object) -> tuple[str, OfField]:
+def _once(
+    store: Store, field: Field, record: type[OfField], work: Callable[[], OfField], *inputs: object
+) -> tuple[str, OfField]:
     """A field's measurement and its file. Results share these, so a correction stores one field, not all."""
     key = signature("measurement", __version__, inputs)
     if sha256 := find_derived(store, key):
         return sha256, adapter_for(record).validate_json(store.files.get(sha256))
-    measured = work()
+    with taking_turns(field.shape):
+        measured = work()
     sha256 = store.files.put(to_json(measured))
     keep_derived(store, key, sha256)
     return sha256, measured

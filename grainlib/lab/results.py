@@ -127,7 +127,7 @@ def catch_up(store: Store, seconds: float = 0.5) -> list[str]:
             with suppress(GrainlibError):  # Whoever opens the sample is shown the error.
                 bring_up_to_date(store, sample_id)
     has_result = sa.exists().where(results.c.sample_id == samples.c.id, results.c.is_current)
-    return [row["name"] for row in store.all(dict, changed.where(has_result))]
+    return store.scalars(changed.where(has_result).with_only_columns(samples.c.name))
 
 
 def settled_changes(store: Store, quiet_for: timedelta) -> list[int]:

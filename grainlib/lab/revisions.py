@@ -63,11 +63,11 @@ def get_segmentation(store: Store, segmentation_id: int) -> Segmentation:
     return store.get(Segmentation, segmentations, segmentation_id)
 
 
-def load_grain_map(store: Store, revision: Revision) -> GrainMap | None:
+def load_grain_map(store: Store, revision: Revision, *, with_doubt: bool = True) -> GrainMap | None:
     """The grains as corrected, less the revision's exclusions. None before the field is segmented."""
     if revision.grains is None:
         return None
-    grain_map = maps.get_grain_map(store.files, revision.grains.map_sha256)
+    grain_map = maps.get_grain_map(store.files, revision.grains.map_sha256, with_doubt=with_doubt)
     for box in revision.exclusions:
         grain_map.labels[box.slices] = 0
         grain_map.classes[box.slices] = PixelClass.EXCLUDED

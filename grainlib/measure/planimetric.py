@@ -11,6 +11,8 @@ from grainlib.measure.layout import NO_GRAIN, Layout
 from grainlib.measure.runs import Indices, largest_by, smallest_by
 from grainlib.segment.grain_map import PixelClass
 
+_BLOCKS_AT_A_TIME = 100_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Density:
@@ -113,35 +115,45 @@ def _outline_turns(layout: Layout) -> NDArray[np.float64]:
     runs, piece, grain = layout.runs, layout.run_piece, layout.run_grain
     pieces, grains = int(piece.max()) + 1, len(layout.ids)
     first, second = runs.neighbours
-    run, neighbour = np.concatenate([first, second]), grain[np.concatenate([second, first])]
-    is_rim = (grain[run] == NO_GRAIN) & (layout.run_class[run] != PixelClass.EXCLUDED.value) & (neighbour != NO_GRAIN)
-    lowest, highest = (by(piece[run[is_rim]], neighbour[is_rim], pieces) for by in (smallest_by, largest_by))
+    is_grain = grain != NO_GRAIN
+    is_hole = ~is_grain & (layout.run_class != PixelClass.EXCLUDED.value)
+    forwards, backwards = is_hole[first] & is_grain[second], is_hole[second] & is_grain[first]
+    hole = piece[np.concatenate([first[forwards], second[backwards]])]
+    neighbour = grain[np.concatenate([second[forwards], first[backwards]])]
+    lowest, highest = (by(hole, neighbour, pieces) for by in (smallest_by, largest_by))
     is_cut = np.bincount(piece, runs.on_frame | layout.run_meets_exclusion) > 0
     is_enclosed, blocks = (lowest == highest) & ~is_cut, _usable_blocks(layout)
-    filled = np.where(is_enclosed[piece], lowest[piece], grain).astype(np.intp)
-    turns = _turns(filled[blocks], grains)
+    filled = np.where(is_enclosed[piece], lowest[piece], grain).astype(np.int32)
+    turns = _turns(filled, blocks, grains)
     if not is_enclosed.any():
         return turns
 
     # A pore that the field's edge cuts may lie within one grain too, as often as those that are seen whole.
     is_pore = np.isfinite(lowest)
-    turns_a_pore = (turns - _turns(grain[blocks], grains)).sum() / (is_pore & ~is_cut).sum()
-    expected = turns_a_pore * _turns(piece[blocks], pieces)[is_pore & is_cut]
+    turns_a_pore = (turns - _turns(grain, blocks, grains)).sum() / (is_pore & ~is_cut).sum()
+    expected = turns_a_pore * _turns(piece, blocks, pieces)[is_pore & is_cut]
     return turns + np.bincount(lowest[is_pore & is_cut].astype(np.intp), expected, grains)
 
 
-def _usable_blocks(layout: Layout) -> Indices:
-    """The four runs, clockwise, of each 2×2 block of usable pixels in which an outline may turn."""
+def _usable_blocks(layout: Layout) -> list[Indices]:
+    """The four runs, clockwise, of each 2×2 block of usable pixels in which an outline may turn, in batches."""
     runs, (rows, columns) = layout.runs, layout.runs.shape
     begins = runs.start[runs.first_column > 0]
     lower_right = np.unique(np.concatenate([begins, begins + columns]))
     lower_right = lower_right[(lower_right > columns) & (lower_right < rows * columns)]
-    blocks = np.stack([runs.at(lower_right - offset) for offset in (columns + 1, columns, 0, 1)])
-    return np.asarray(blocks[:, (layout.run_class[blocks] != PixelClass.EXCLUDED.value).all(axis=0)])
+    batches = []
+    for batch in np.array_split(lower_right, len(lower_right) // _BLOCKS_AT_A_TIME + 1):
+        blocks = np.stack([runs.at(batch - offset) for offset in (columns + 1, columns, 0, 1)])
+        batches.append(blocks[:, (layout.run_class[blocks] != PixelClass.EXCLUDED.value).all(axis=0)])
+    return batches
 
 
-def _turns(owner: Indices, owners: int) -> NDArray[np.float64]:
+def _turns(owner_of_run: Indices, batches: list[Indices], owners: int) -> NDArray[np.float64]:
     """Convex corners less concave ones, over four, for the owners of the pixels of 2×2 blocks."""
-    before, across, after = (owner == np.roll(owner, shift, axis=0) for shift in (1, 2, 3))
-    quarter_turns = (~before & ~after).astype(int) - (before & after & ~across)
-    return np.bincount(owner[owner != NO_GRAIN], quarter_turns[owner != NO_GRAIN], owners) / 4
+    turns = np.zeros(owners)
+    for blocks in batches:
+        owner = owner_of_run[blocks]
+        before, across, after = (owner == np.roll(owner, shift, axis=0) for shift in (1, 2, 3))
+        quarter_turns = (~before & ~after).astype(int) - (before & after & ~across)
+        turns += np.bincount(owner[owner != NO_GRAIN], quarter_turns[owner != NO_GRAIN], owners) / 4
+    return turns

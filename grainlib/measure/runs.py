@@ -15,6 +15,8 @@ from scipy.sparse.csgraph import connected_components
 
 Indices = NDArray[np.signedinteger]
 
+_ROWS_AT_A_TIME = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Runs:
@@ -28,11 +30,15 @@ class Runs:
     def of(cls, *images: NDArray[Any]) -> "Runs":
         """The runs along which none of the images changes."""
         rows, columns = images[0].shape
-        begins = np.zeros((rows, columns), bool)
-        begins[:, 0] = True
-        for image in images:
-            begins[:, 1:] |= image[:, 1:] != image[:, :-1]
-        return cls((rows, columns), _places_of(begins))
+        starts = []
+        for top in range(0, rows, _ROWS_AT_A_TIME):
+            strips = [image[top : top + _ROWS_AT_A_TIME] for image in images]
+            begins = np.zeros(strips[0].shape, bool)
+            begins[:, 0] = True
+            for strip in strips:
+                begins[:, 1:] |= strip[:, 1:] != strip[:, :-1]
+            starts.append(_places_of(begins) + np.int32(top * columns))
+        return cls((rows, columns), np.concatenate(starts))
 
     @cached_property
     def length(self) -> Indices:

@@ -1,6 +1,7 @@
 """A person's corrections. Each is a record of plain values, whose `apply` returns a new map and says what it did.
 
 Points are (x, y): the column, then the row. An edit that would change nothing raises, and says why.
+With `in_place`, the new map takes over the old one's arrays, which saves a copy of a mosaic.
 """
 
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ _SLIVER_PX, _SLIVER_SHARE = 9, 0.02
 # A line that stops short of the boundary is carried on, at each end, by up to this share of its length.
 _REACH_SHARES = (0, 0.15, 0.4)
 _DOUBT_REACH_PX = 3
+_ROWS_AT_A_TIME = 256
+_FLOODED = 255
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Merge:
 
     strokes: tuple[Points, ...]
 
-    def apply(self, grain_map: GrainMap) -> tuple[GrainMap, str]:
+    def apply(self, grain_map: GrainMap, *, in_place: bool = False) -> tuple[GrainMap, str]:
         drawn = _drawn(grain_map.labels.shape, self.strokes)
         ids = _grains_under(grain_map, drawn)
         if len(ids) < 2:
@@ -45,9 +48,7 @@ class Merge:
         pieces = ndimage.label(inside | drawn[window], np.ones((3, 3)))[0]
         if not set.intersection(*(set(np.unique(pieces[grain_map.labels[window] == grain])) for grain in ids)):
             raise GrainlibError("Those grains do not touch, so they were not merged.")
-        labels = grain_map.labels.copy()
-        labels[window][inside] = ids[0]
-        return _relabelled(grain_map, labels, grain_map.classes), f"Merged {len(ids)} grains"
+        return _relabelled(grain_map, window, inside, ids[0], PixelClass.GRAIN, in_place), f"Merged {len(ids)} grains"
 
 
 @dataclass(frozen=True)
@@ -56,18 +57,16 @@ class Split:
 
     line: Points
 
-    def apply(self, grain_map: GrainMap) -> tuple[GrainMap, str]:
-        labels, next_id, cut = grain_map.labels.copy(), int(grain_map.labels.max()) + 1, []
-        crossed = _grains_under(grain_map, _drawn(labels.shape, [self.line]))
+    def apply(self, grain_map: GrainMap, *, in_place: bool = False) -> tuple[GrainMap, str]:
+        shape, cut = grain_map.labels.shape, {}
+        crossed = _grains_under(grain_map, _drawn(shape, [self.line]))
         for reach in _REACH_SHARES:
-            drawn = _drawn(labels.shape, [_extended(self.line, reach)])
+            drawn = _drawn(shape, [_extended(self.line, reach)])
             for grain in crossed:
                 window, inside = _extent(grain_map.labels, [grain])
                 parts = _parts(inside, drawn[window])
                 if parts.any():
-                    labels[window][parts > 0] = next_id - 1 + parts[parts > 0]
-                    next_id += int(parts.max())
-                    cut.append(grain)
+                    cut[grain] = window, parts
             if cut:
                 break
         else:
@@ -76,6 +75,10 @@ class Split:
         doubts = tuple(
             d for d in grain_map.doubts if d.count_change < 0 or grain_map.labels[d.row, d.column] not in cut
         )
+        labels, last_id = grain_map.labels if in_place else grain_map.labels.copy(), int(grain_map.labels.max())
+        for window, parts in cut.values():
+            labels[window][parts > 0] = last_id + parts[parts > 0]
+            last_id += int(parts.max())
         return replace(grain_map, labels=labels, doubts=doubts), f"Split {_grains(len(cut))}"
 
 
@@ -86,15 +89,13 @@ class Remove:
     stroke: Points
     into: PixelClass = PixelClass.UNASSIGNED
 
-    def apply(self, grain_map: GrainMap) -> tuple[GrainMap, str]:
+    def apply(self, grain_map: GrainMap, *, in_place: bool = False) -> tuple[GrainMap, str]:
         ids = _grains_under(grain_map, _drawn(grain_map.labels.shape, [self.stroke]))
         if not ids:
             raise GrainlibError("There is no grain there.")
         window, inside = _extent(grain_map.labels, ids)
-        labels, classes = grain_map.labels.copy(), grain_map.classes.copy()
-        labels[window][inside], classes[window][inside] = 0, self.into
         words = "Deleted {}" if self.into == PixelClass.UNASSIGNED else "Marked {} as pore or second phase"
-        return _relabelled(grain_map, labels, classes), words.format(_grains(len(ids)))
+        return _relabelled(grain_map, window, inside, 0, self.into, in_place), words.format(_grains(len(ids)))
 
 
 @dataclass(frozen=True)
@@ -104,15 +105,17 @@ class Assign:
     point: tuple[float, float]
     into: PixelClass = PixelClass.GRAIN
 
-    def apply(self, grain_map: GrainMap) -> tuple[GrainMap, str]:
+    def apply(self, grain_map: GrainMap, *, in_place: bool = False) -> tuple[GrainMap, str]:
         row, column = _pixel(grain_map, self.point)
         name = "a grain" if self.into == PixelClass.GRAIN else "pore or second phase"
         if grain_map.classes[row, column] in (PixelClass.GRAIN, self.into):
             raise GrainlibError(f"Click a tinted patch that is not yet {name}.")
-        labels, classes = grain_map.labels.copy(), grain_map.classes.copy()
-        cv2.floodFill(classes, None, (column, row), (int(self.into),))
+        labels, classes = _arrays_to_change(grain_map, in_place)
+        window = _window(cv2.floodFill(classes, None, (column, row), (_FLOODED,))[3])
+        patch = classes[window] == _FLOODED
+        classes[window][patch] = self.into
         if self.into == PixelClass.GRAIN:
-            labels[classes != grain_map.classes] = labels.max() + 1
+            labels[window][patch] = labels.max() + 1
         return replace(grain_map, labels=labels, classes=classes), f"Marked a patch as {name}"
 
 
@@ -122,16 +125,15 @@ class Exclude:
 
     outline: Points
 
-    def apply(self, found: Map) -> tuple[Map, str]:
+    def apply(self, found: Map, *, in_place: bool = False) -> tuple[Map, str]:
         corners = np.rint(self.outline).astype(np.int32)
         if len(corners) < 3 or not cv2.contourArea(cv2.convexHull(corners)):
             raise GrainlibError("Draw all the way around the area to exclude.")
         area = cv2.fillPoly(np.zeros(found.classes.shape, np.uint8), [corners], (1,)).view(bool)
         words = f"Excluded {np.count_nonzero(area):,} px"
         if isinstance(found, GrainMap):
-            labels, classes = found.labels.copy(), found.classes.copy()
-            labels[area], classes[area] = 0, PixelClass.EXCLUDED
-            return _relabelled(found, labels, classes), words  # type: ignore[return-value]
+            window = _window(cv2.boundingRect(area.view(np.uint8)))
+            return _relabelled(found, window, area[window], 0, PixelClass.EXCLUDED, in_place), words  # type: ignore[return-value]
         return replace(found, excluded=area if found.excluded is None else area | found.excluded), words
 
 
@@ -141,7 +143,7 @@ class Confirm:
 
     doubt: Doubt
 
-    def apply(self, grain_map: GrainMap) -> tuple[GrainMap, str]:
+    def apply(self, grain_map: GrainMap, *, in_place: bool = False) -> tuple[GrainMap, str]:
         if self.doubt not in grain_map.doubts:
             raise GrainlibError("That doubt is already settled.")
         doubts = tuple(doubt for doubt in grain_map.doubts if doubt != self.doubt)
@@ -167,6 +169,9 @@ class Paint:
         return replace(phase_map, classes=classes, painted=painted), f"Painted {phase_map.names[self.phase]}"
 
 
+GrainEdit = Merge | Split | Remove | Assign | Exclude | Confirm
+
+
 def is_on_grain(grain_map: GrainMap, point: tuple[float, float]) -> bool:
     return bool(grain_map.labels[_pixel(grain_map, point)])
 
@@ -188,12 +193,24 @@ def _grains_under(grain_map: GrainMap, drawn: NDArray[np.bool_]) -> list[int]:
 
 def _extent(labels: NDArray[np.int32], ids: Sequence[int]) -> tuple[Window, NDArray[np.bool_]]:
     """The window around some grains, detached pieces included, and where they lie in it."""
-    inside = labels == ids[0]
-    for grain in ids[1:]:
-        inside |= labels == grain
-    left, top, width, height = cv2.boundingRect(inside.view(np.uint8))
-    window = slice(top, top + height), slice(left, left + width)
+    inside = np.zeros(labels.shape, bool)
+    for top in range(0, len(labels), _ROWS_AT_A_TIME):
+        rows = slice(top, top + _ROWS_AT_A_TIME)
+        for grain in ids:
+            # Zeros take no memory until they are written to.
+            if (found := labels[rows] == grain).any():
+                inside[rows] |= found
+    window = _window(cv2.boundingRect(inside.view(np.uint8)))
     return window, inside[window]
+
+
+def _window(rectangle: Sequence[int]) -> Window:
+    left, top, width, height = rectangle
+    return slice(top, top + height), slice(left, left + width)
+
+
+def _arrays_to_change(grain_map: GrainMap, in_place: bool) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    return (grain_map.labels, grain_map.classes) if in_place else (grain_map.labels.copy(), grain_map.classes.copy())
 
 
 def _extended(line: Points, share: float) -> Points:
@@ -222,8 +239,11 @@ def _parts(inside: NDArray[np.bool_], line: NDArray[np.bool_]) -> NDArray[Any]:
     return np.where(inside, (is_kept.cumsum() * is_kept)[parts[tuple(nearest)]], 0)
 
 
-def _relabelled(before: GrainMap, labels: NDArray[np.int32], classes: NDArray[np.uint8]) -> GrainMap:
-    """The changed map, less the doubts about boundaries and grains that are no longer there."""
+def _relabelled(
+    before: GrainMap, window: Window, where: NDArray[np.bool_], label: int, into: PixelClass, in_place: bool
+) -> GrainMap:
+    """The map with some pixels changed, less the doubts about boundaries and grains that are no longer there."""
+    labels, classes = _arrays_to_change(before, in_place)
     rows, columns, count_changes = (
         np.array([(d.row, d.column, d.count_change) for d in before.doubts], int).reshape(-1, 3).T
     )
@@ -231,12 +251,14 @@ def _relabelled(before: GrainMap, labels: NDArray[np.int32], classes: NDArray[np
     near_rows = np.clip(rows[:, None, None] + steps[:, None], 0, labels.shape[0] - 1)
     near_columns = np.clip(columns[:, None, None] + steps, 0, labels.shape[1] - 1)
 
-    def is_on_boundary(image: NDArray[np.int32]) -> NDArray[np.bool_]:
-        near = image[near_rows, near_columns]
+    def is_on_boundary() -> NDArray[np.bool_]:
+        near = labels[near_rows, near_columns]
         return np.asarray(((near > 0) & (near < near.max(axis=(1, 2), keepdims=True))).any(axis=(1, 2)))
 
-    is_settled = (count_changes < 0) & is_on_boundary(before.labels) & ~is_on_boundary(labels)
-    is_settled |= classes[rows, columns] != before.classes[rows, columns]
+    was_on_boundary, earlier_classes = is_on_boundary(), classes[rows, columns]
+    labels[window][where], classes[window][where] = label, into
+    is_settled = (count_changes < 0) & was_on_boundary & ~is_on_boundary()
+    is_settled |= classes[rows, columns] != earlier_classes
     return replace(before, labels=labels, classes=classes, doubts=tuple(compress(before.doubts, ~is_settled)))
 
 

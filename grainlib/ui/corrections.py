@@ -7,10 +7,11 @@ import streamlit as st
 from grainlib import colours
 from grainlib.errors import GrainlibError
 from grainlib.lab import revisions
+from grainlib.lab.fields import get_field
 from grainlib.segment import edits
 from grainlib.segment.grain_map import Doubt, GrainMap, PixelClass
+from grainlib.store.maps import taking_turns
 from grainlib.store.records import Revision, Role
-from grainlib.ui.rasters import grain_map_of
 from grainlib.ui.session import current_store, current_user
 from grainlib.ui.viewer import Marks, Shape, Text, Tool, ViewerEvent
 
@@ -121,38 +122,44 @@ class GrainEditor(Editor):
         ]
 
     def _use(self, event: ViewerEvent) -> None:
-        review, grain_map = self.review, grain_map_of(self.store, self.revision)
-        first_click, review.first_click = review.first_click, ()
+        first_click, self.review.first_click = self.review.first_click, ()
         if event.tool == "merge" and len(event.points) == 1 and not first_click:
-            review.first_click = event.points
-        elif event.tool != "next":
-            grain_map, change = self._edited(grain_map, event, first_click)
+            self.review.first_click = event.points
+        else:
+            with taking_turns(get_field(self.store, self.revision.field_id).shape):
+                self._use_on_map(event, first_click)
+
+    def _use_on_map(self, event: ViewerEvent, first_click: edits.Points) -> None:
+        review, grain_map = self.review, revisions.load_grain_map(self.store, self.revision)
+        assert grain_map is not None
+        if event.tool != "next":
+            grain_map, change = self._edit_for(grain_map, event, first_click).apply(grain_map, in_place=True)
             self.revision = revisions.edit_map(self.store, self.user, self.revision, grain_map, change)
         if event.tool in ("next", "keep"):
             self._go_to_next(grain_map)
         elif review.doubt not in grain_map.doubts:
             review.doubt = None
 
-    def _edited(self, grain_map: GrainMap, event: ViewerEvent, first_click: edits.Points) -> tuple[GrainMap, str]:
+    def _edit_for(self, grain_map: GrainMap, event: ViewerEvent, first_click: edits.Points) -> edits.GrainEdit:
         points = event.points
         match event.tool:
             case "merge":
-                return edits.Merge((first_click, points) if len(points) == 1 else (points,)).apply(grain_map)
+                return edits.Merge((first_click, points) if len(points) == 1 else (points,))
             case "split":
-                return edits.Split(points).apply(grain_map)
+                return edits.Split(points)
             case "delete":
-                return edits.Remove(points).apply(grain_map)
+                return edits.Remove(points)
             case "pore" if len(points) == 1 and not edits.is_on_grain(grain_map, points[0]):
-                return edits.Assign(points[0], PixelClass.SECOND_PHASE).apply(grain_map)
+                return edits.Assign(points[0], PixelClass.SECOND_PHASE)
             case "pore":
-                return edits.Remove(points, PixelClass.SECOND_PHASE).apply(grain_map)
+                return edits.Remove(points, PixelClass.SECOND_PHASE)
             case "add":
-                return edits.Assign(points[0]).apply(grain_map)
+                return edits.Assign(points[0])
             case "exclude":
-                return edits.Exclude(points).apply(grain_map)
+                return edits.Exclude(points)
         if self.review.doubt is None:
             raise GrainlibError("Go to a doubtful boundary first, with Next doubt.")
-        return edits.Confirm(self.review.doubt).apply(grain_map)
+        return edits.Confirm(self.review.doubt)
 
     def _go_to_next(self, grain_map: GrainMap) -> None:
         review = self.review

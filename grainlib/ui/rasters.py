@@ -14,6 +14,7 @@ from grainlib.lab.revisions import load_grain_map
 from grainlib.report.overlay import CLASS_COLOURS
 from grainlib.segment.grain_map import GrainMap, PixelClass
 from grainlib.store.database import Store
+from grainlib.store.maps import LARGE_PX
 from grainlib.store.records import Field, Revision
 from grainlib.ui.session import current_store
 from grainlib.ui.viewer import Layer, Raster
@@ -24,6 +25,8 @@ _CLASS_PALETTE = [
     colours.translucent(CLASS_COLOURS[kind], 0.6) if kind in CLASS_COLOURS else None for kind in PixelClass
 ]
 _DOUBT_PALETTE = [colours.translucent(colours.DOUBT, level / 255) for level in range(256)]
+
+_recent_maps: LRUCache[str, GrainMap] = LRUCache(LARGE_PX, lambda grain_map: grain_map.labels.size)
 
 
 def picture_of(field: Field) -> Raster:
@@ -63,9 +66,9 @@ def doubt_layer(field: Field, revision: Revision) -> Layer:
     store = current_store()
 
     def load() -> NDArray[np.uint8]:
-        doubt = grain_map_of(store, revision).doubt
-        assert doubt is not None
-        return doubt
+        grain_map = load_grain_map(store, revision)
+        assert grain_map is not None and grain_map.doubt is not None
+        return grain_map.doubt
 
     assert revision.grains is not None
     raster = Raster(f"doubt:{store.folder}:{revision.grains.segmentation_id}", field.shape, load)
@@ -76,9 +79,9 @@ def _map_key(revision: Revision) -> str:
     return f"{revision.grains and revision.grains.map_sha256}:{revision.exclusions}"
 
 
-@cached(LRUCache(2), key=lambda _, revision: _map_key(revision), condition=threading.Condition())
+@cached(_recent_maps, key=lambda _, revision: _map_key(revision), condition=threading.Condition())
 def grain_map_of(store: Store, revision: Revision) -> GrainMap:
-    """A segmented revision's map, read once for its layers and the next edit. It is shared: do not change it."""
-    grain_map = load_grain_map(store, revision)
+    """A segmented revision's map, read once for all its layers unless it is a mosaic's. Do not change it."""
+    grain_map = load_grain_map(store, revision, with_doubt=False)
     assert grain_map is not None
     return grain_map

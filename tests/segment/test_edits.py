@@ -117,8 +117,11 @@ def test_edits_keep_a_map_consistent_and_leave_the_old_one_alone(edits):
         adapter = TypeAdapter(type(edit))
         assert adapter.validate_json(adapter.dump_json(edit)) == edit
         grain_map.labels.flags.writeable = grain_map.classes.flags.writeable = False
+        own = GrainMap(grain_map.labels.copy(), grain_map.classes.copy())
         try:
             grain_map, _ = edit.apply(grain_map)
         except GrainlibError:
             continue
+        edit.apply(own, in_place=True)
+        assert (own.labels == grain_map.labels).all() and (own.classes == grain_map.classes).all()
         assert ((grain_map.labels > 0) == (grain_map.classes == PixelClass.GRAIN)).all()

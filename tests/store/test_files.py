@@ -1,8 +1,11 @@
 import errno
 import os
+import tracemalloc
 
+import imagecodecs
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from grainlib.errors import GrainlibError
 from grainlib.segment.grain_map import Doubt, GrainMap
@@ -83,3 +86,17 @@ def test_a_phase_map_comes_back_exactly(files):
     np.testing.assert_array_equal(loaded.classes, stored.classes, strict=True)
     np.testing.assert_array_equal(loaded.excluded, stored.excluded, strict=True)
     assert (loaded.names, loaded.warnings, loaded.sorted_at_um_per_px) == (("γ", "γ′"), ("Faint.",), 0.5)
+
+
+def test_arrays_are_safetensors_and_are_neither_copied_to_be_stored_nor_once_read(files):
+    arrays = {"a": np.arange(3, dtype=np.float16), "b": np.ones((1000, 2000), np.int32), "c": np.array([True])}
+    tracemalloc.start()
+    sha256 = maps.put_arrays(files, arrays)
+    loaded = maps.get_arrays(files, sha256)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * arrays["b"].nbytes
+    by_library = safetensors.numpy.load(bytes(imagecodecs.zstd_decode(files.get(sha256))))
+    for name, array in arrays.items():
+        np.testing.assert_array_equal(loaded[name], array, strict=True)
+        np.testing.assert_array_equal(by_library[name], array, strict=True)

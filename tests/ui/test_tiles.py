@@ -37,3 +37,13 @@ def test_a_mosaics_first_picture_needs_no_decoding(store, admin):  # noqa: F811
     assert overview.shape == (501, 513)
     assert overview[-1, [249, 250, -1]] == pytest.approx([0, 200, 200], abs=4)
     assert b"It is damaged." in tile(raster, "picture", 0).body
+
+
+def test_a_mosaics_labels_are_kept_packed_and_give_the_same_tiles(monkeypatch):
+    labels = np.random.default_rng(0).integers(0, 2**31 - 1, (31, 2101), np.int32)
+    monkeypatch.setattr("grainlib.ui.viewer.tiles.LARGE_PX", 1000)
+    packed = Raster("packed", labels.shape, [labels].pop)
+    for where in [(0, 0), (0, 2), (1, 1), (2, 0)]:
+        bodies = {gzip.decompress(tile(raster, "values", *where).body) for raster in (packed, Raster.of(labels))}
+        assert len(bodies) == 1
+    assert tile(packed, "values", 1, column=2).status_code == 404

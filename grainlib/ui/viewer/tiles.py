@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import cv2
+import imagecodecs
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from starlette.routing import Route
 
 from grainlib.errors import GrainlibError
 from grainlib.images.pyramid import TILE_PX, at_level, top_level
+from grainlib.store.maps import LARGE_PX, taking_turns
 
 _MEMORY_BYTES = 256 * 2**20
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
@@ -54,6 +56,22 @@ class _Published:
         self.loading = threading.Lock()
 
 
+class _Packed:
+    """A mosaic's image of whole numbers as compressed tiles, in about a hundredth of its memory."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.dtype, self.tiles = array.dtype, {}
+        for level in range(top_level(array.shape) + 1):
+            for row, column in np.ndindex(*(-(-side // (TILE_PX * 2**level)) for side in array.shape)):
+                tile = _window(array, level, column, row)[:: 2**level, :: 2**level]
+                self.tiles[level, column, row] = bytes(imagecodecs.zstd_encode(tile.tobytes(), level=1))
+        self.nbytes = sum(map(len, self.tiles.values()))
+
+    def tile(self, level: int, column: int, row: int) -> NDArray[Any] | None:
+        packed = self.tiles.get((level, column, row))
+        return None if packed is None else np.frombuffer(imagecodecs.zstd_decode(packed), self.dtype)
+
+
 def _weight(size_bytes: int) -> int:
     """Between a 2000th and a quarter of the memory: the count is bounded, and a mosaic's layers fit together."""
     return min(max(size_bytes, _MEMORY_BYTES // 2000), _MEMORY_BYTES // 4)
@@ -61,7 +79,7 @@ def _weight(size_bytes: int) -> int:
 
 _lock = threading.Lock()
 _published: LRUCache[str, _Published] = LRUCache(_MEMORY_BYTES, lambda item: _weight(item.raster.held_bytes))
-_loaded: LRUCache[str, NDArray[Any]] = LRUCache(_MEMORY_BYTES, lambda array: _weight(array.nbytes))
+_loaded: LRUCache[str, NDArray[Any] | _Packed] = LRUCache(_MEMORY_BYTES, lambda array: _weight(array.nbytes))
 
 
 def publish(raster: Raster) -> str:
@@ -73,17 +91,29 @@ def publish(raster: Raster) -> str:
     return f"/tiles/{token}"
 
 
-def _array(token: str, published: _Published) -> NDArray[Any]:
+def _array(token: str, published: _Published, kind: str) -> NDArray[Any] | _Packed:
     if published.raster.held_bytes:
         return published.raster.load()
     with published.loading:
         with _lock:
             array = _loaded.get(token)
         if array is None:
-            array = published.raster.load()
+            array = _load(published.raster, kind)
             with _lock:
                 _loaded[token] = array
     return array
+
+
+def _load(raster: Raster, kind: str) -> NDArray[Any] | _Packed:
+    if kind == "picture" or raster.shape[0] * raster.shape[1] <= LARGE_PX:
+        return raster.load()
+    with taking_turns(raster.shape):
+        return _Packed(raster.load())
+
+
+def _window(array: NDArray[Any], level: int, column: int, row: int) -> NDArray[Any]:
+    span = TILE_PX * 2**level
+    return array[row * span :, column * span :][:span, :span]
 
 
 def _as_jpeg(pixels: NDArray[Any]) -> Response:
@@ -104,9 +134,11 @@ def _cut(token: str, kind: str, level: int, column: int, row: int) -> Response:
         return Response(status_code=404)
     if level == top_level(published.raster.shape) and (overview := published.raster.overview()) is not None:
         return _as_jpeg(overview)
-    step = 2**level
-    span = TILE_PX * step
-    window = _array(token, published)[row * span :, column * span :][:span, :span]
+    array, step = _array(token, published, kind), 2**level
+    if isinstance(array, _Packed):
+        tile = array.tile(level, column, row)
+        return Response(status_code=404) if tile is None else _as_numbers(tile)
+    window = _window(array, level, column, row)
     if not window.size:
         return Response(status_code=404)
     return _as_jpeg(at_level(window, level)) if kind == "picture" else _as_numbers(window[::step, ::step])
