@@ -10,8 +10,8 @@ from grainlib.errors import GrainlibError
 from grainlib.lab import accounts, fields, grain_runs, jobs, supervisor, validation
 from grainlib.lab.access import local_user
 from grainlib.store.database import open_store
-from tests.lab.busy_server import wait_for
 from tests.lab.fixtures import PASSWORD, add_sample, add_segmented_field, on_postgresql, store
+from tests.lab.machine import wait_for
 
 __all__ = ["store"]
 

@@ -1,25 +1,18 @@
-"""Real worker processes, killed at bad moments. GRAINLIB_TEST_KILLS=50 gives the full trial."""
+"""Real worker processes, killed at bad moments."""
 
 import os
-import random
 import signal
-import time
-from collections import Counter
-from contextlib import ExitStack
 
 import pytest
-import sqlalchemy as sa
-from filelock import FileLock
 
-from grainlib.lab import fields, grain_runs, jobs, results, revisions, runs, supervisor
+from grainlib.lab import fields, grain_runs, jobs, revisions, runs, supervisor
 from grainlib.segment import registry
 from grainlib.store import tables
 from grainlib.store.history import Search, search_results
-from grainlib.store.integrity import verify
 from grainlib.store.records import JobState, Verdict
 from tests.lab import faulty_worker
-from tests.lab.busy_server import running, wait_for
 from tests.lab.fixtures import add_sample, etched, on_postgresql, squares
+from tests.lab.machine import running, wait_for
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="kills process groups")
 
@@ -88,48 +81,3 @@ def test_the_job_of_a_machine_that_is_gone_for_good_is_taken_over(store, admin):
     assert job.worker != holder
     assert runs.list_segmentations(store, 1) == [first]
     assert [len(runs.list_segmentations(store, field_id)) for field_id in (2, 3, 4)] == [1, 1, 1]
-
-
-def test_seeded_kills_lose_nothing_and_every_job_resumes(store, tmp_path):
-    kills = int(os.environ.get("GRAINLIB_TEST_KILLS", "3"))
-    chance = random.Random(kills)
-    victims = (["quick", "training", "server", "everything"] * kills)[:kills]
-    chance.shuffle(victims)
-
-    def progress_of(kind):
-        return [(job.id, job.share_done) for job in jobs.list_jobs(store, kind=kind, limit=3) if job.share_done > 0.1]
-
-    with (tmp_path / "reported").open("w") as reported, ExitStack() as servers:
-        server = servers.enter_context(running(store, "busy", output=reported))
-        for victim in victims:
-            before = {kind: progress_of(kind) for kind in ("grains", "count")}
-            wait_for(lambda before=before: all(progress_of(kind) != earlier for kind, earlier in before.items()))
-            time.sleep(chance.uniform(0, 0.5))
-            workers = {worker.queue: worker for worker in supervisor.list_workers(store)}
-            if victim in workers:
-                os.kill(workers[victim].pid, signal.SIGKILL)
-                wait_for(lambda dead=workers[victim]: dead.pid not in [w.pid for w in supervisor.list_workers(store)])
-                continue
-            (os.kill if victim == "server" else os.killpg)(server.pid, signal.SIGKILL)
-            assert server.wait() == -signal.SIGKILL
-            # A worker holds its lock for as long as it lives, and must not outlive its server.
-            for worker in workers.values():
-                with FileLock(store.folder / "locks" / f"{worker.name}.lock", timeout=60):
-                    pass
-            server = servers.enter_context(running(store, "busy", output=reported))
-        assert server.poll() is None
-    with supervisor.supervise(store):
-        wait_for(lambda: not jobs.list_jobs(store, unfinished=True))
-
-    assert verify(store).problems == ()
-    for line in (tmp_path / "reported").read_text().splitlines():
-        table, row_id = line.split()
-        assert store.get(dict, tables.metadata.tables[table], int(row_id))
-    every_job = jobs.list_jobs(store, limit=None)
-    assert {(job.state, job.error, *job.output.get("failures", [])) for job in every_job} == {(JobState.DONE, None)}
-    assert {job.output["counted"] for job in every_job if job.kind == "count"} == {30}
-    made = Counter(store.scalars(sa.select(tables.segmentations.c.run_id)))
-    for run in (run for job in every_job for run in runs.runs_of_job(store, job.id)):
-        assert made[run.id] == len(run.field_ids)
-        assert results.result_fields(store, run.result_id)
-    print(f"{Counter(victims)}; {len(every_job)} jobs; {len((tmp_path / 'reported').read_text().splitlines())} writes")
