@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any
 
@@ -15,7 +15,9 @@ from grainlib.lab.fields import load_micrograph
 from grainlib.lab.numbers import FieldState, GrainMethod, grain_numbers, is_measurable, phase_numbers
 from grainlib.lab.results import result_fields
 from grainlib.lab.revisions import get_segmentation, list_revisions, load_grain_map, load_phase_map
+from grainlib.lab.runs import get_run
 from grainlib.lab.settings import lab_logo, lab_settings
+from grainlib.measure.comparison import Conformity, judge
 from grainlib.report.grain_pdf import grain_report
 from grainlib.report.grain_tables import grain_document, grain_tables
 from grainlib.report.output import grain_image_files, phase_image_files, result_files
@@ -24,18 +26,27 @@ from grainlib.report.pdf import Report
 from grainlib.report.phase_pdf import phase_report
 from grainlib.report.phase_tables import phase_document, phase_tables
 from grainlib.report.table import Table, as_xlsx
+from grainlib.report.wording import describe_limits
 from grainlib.segment.grain_map import GrainMap
 from grainlib.segment.phase_map import PhaseMap
 from grainlib.segment.registry import ModelRecord
 from grainlib.store.database import Store
-from grainlib.store.records import Kind, Result, Verdict
-from grainlib.store.tables import results
+from grainlib.store.records import Kind, Result, Segmentation, Verdict
+from grainlib.store.tables import datasets, results, samples
 
 
 def approved_results(store: Store, sample_id: int, kind: Kind) -> list[Result]:
     """Newest first: each supersedes those after it."""
     approved = results.select().filter_by(sample_id=sample_id, kind=kind).where(results.c.approved_at.is_not(None))
     return store.all(Result, approved.order_by(results.c.id.desc()))
+
+
+def awaiting_approval(store: Store, limit: int) -> list[Result]:
+    """The newest current results that nobody has approved, less generated examples and what is in the bin."""
+    kept = results.select().select_from(results.join(samples).join(datasets))
+    kept = kept.where(samples.c.binned_at.is_(None), datasets.c.binned_at.is_(None), ~results.c.generated)
+    waiting = kept.where(results.c.is_current, results.c.approved_at.is_(None))
+    return store.all(Result, waiting.order_by(results.c.id.desc()).limit(limit))
 
 
 def notices_of(store: Store, result: Result) -> list[str]:
@@ -51,10 +62,30 @@ def notices_of(store: Store, result: Result) -> list[str]:
     return notices
 
 
-def models_of(store: Store, result: Result) -> list[ModelRecord]:
+def verdicts_of(result: Result) -> list[tuple[Conformity, str]]:
+    """For each number that the sample has limits on, its verdict, and that in words."""
+    limits, unit = {limit.quantity: limit for limit in result.sample.limits}, " %" * (result.kind == Kind.PHASES)
+    verdicts = []
+    for estimate in result.estimates:
+        if estimate.value is not None and (limit := limits.get(estimate.quantity)):
+            verdict, allowed = judge(estimate.low, estimate.high, limit.low, limit.high), (limit.low, limit.high)
+            verdicts.append((verdict, f"{verdict}: {limit.quantity} must be {describe_limits(*allowed, unit)}"))
+    return verdicts
+
+
+def named_model(store: Store, made: Segmentation) -> ModelRecord:
+    """Its model under the name that the team gave it. The stored record knows only the architecture's."""
+    run = get_run(store, made.run_id) if made.run_id else None
+    if run and run.trained_model_id:
+        return replace(made.model, name=f"{run.model} (the team's {made.model.name})")
+    return replace(made.model, name=run.model) if run and run.recipe_id else made.model
+
+
+def models_of(store: Store, result: Result, *, named: bool = False) -> list[ModelRecord]:
     """Each different model, with its weights and settings, behind the result's numbers."""
     layers = [revision.layer(result.kind) for _, revision in _measured(result, result_fields(store, result.id))]
-    models = [get_segmentation(store, layer.segmentation_id).model for layer in layers if layer]
+    made = [get_segmentation(store, layer.segmentation_id) for layer in layers if layer]
+    models = [named_model(store, each) if named else each.model for each in made]
     return [model for place, model in enumerate(models) if model not in models[:place]]
 
 
@@ -78,7 +109,7 @@ def particulars_of(store: Store, result: Result) -> Particulars:
         logo=lab_logo(store),
         details=[(name, value) for name, value in details.items() if value],
         limits={limit.quantity: (limit.low, limit.high) for limit in sample.limits},
-        models=models_of(store, result),
+        models=models_of(store, result, named=True),
         version=result.version,
         file_hashes=[(field.name, field.file_sha256) for field, _ in states],
         edits=[edit for state in states for edit in _edits(store, result.kind, state)],
@@ -107,6 +138,7 @@ def report_tables(store: Store, result: Result) -> dict[str, Table]:
     """By name. "about" says whose numbers these are, and "sample" and "fields" are always there."""
     about = particulars_of(store, result)
     facts = [("Sample", about.sample_name), ("Reference", about.reference), ("Lab", about.lab_name), *about.details]
+    facts += [("Specification", words) for _, words in verdicts_of(result)]
     facts += [*about.signatures, *about.software, *(("Warning", text) for text in (*about.notices, *about.warnings))]
     if result.kind == Kind.GRAINS:
         grains = grain_numbers(store, result)

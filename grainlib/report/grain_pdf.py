@@ -1,6 +1,7 @@
 """The grain size report."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from grainlib import colours
 from grainlib.images.micrograph import Micrograph
@@ -27,6 +28,7 @@ _PROCEDURES = {
     Method.ABRAMS: "On three concentric circles with radii as 3:2:1.",
     Method.MANUAL: "Clicked in a test circle: a grain inside counts 1, an intercepted one 1/2.",
 }
+_OF_THE_CIRCLE = ("No circle in this field", "The circle counts only")
 _CIRCLE_KEY = {"Inside": colours.WHOLE, "Intercepted": colours.HALF}
 _INTERCEPT_KEY = {
     "Crossing or tangent, 1": colours.WHOLE,
@@ -65,8 +67,8 @@ def grain_report(
     )
     if sample.g is not None:
         report.conformity({"G": (sample.g_low, sample.g_high)})
-    report.warnings(sample.warnings, fields)
-    report.method(_method_facts(sample), fields)
+    report.warnings(sample.warnings, fields if sample.method is Method.CIRCLE else list(map(_without_circle, fields)))
+    report.method([*_method_facts(sample), *_checks_by_hand(fields, sample.method)], fields)
 
     report.heading("Fields")
     report.table([_field_row(field, sample.method, g) for field, g in zip(fields, sample.field_g, strict=True)])
@@ -78,6 +80,11 @@ def grain_report(
     report.pictures("What was counted", _overlays(fields, sample, images), key)
     report.trail()
     return report
+
+
+def _without_circle(field: FieldMeasurement) -> FieldMeasurement:
+    """For a report by another method, in which the circle plays no part."""
+    return replace(field, warnings=tuple(each for each in field.warnings if not each.startswith(_OF_THE_CIRCLE)))
 
 
 def _method_facts(sample: SampleMeasurement) -> list[tuple[str, str]]:
@@ -96,6 +103,7 @@ def _method_facts(sample: SampleMeasurement) -> list[tuple[str, str]]:
         spread = f", standard deviation {deviation}, 95 % interval ± {half_interval}"
         facts += [
             (name, f"{quantity(estimate.mean, 4)} {unit}{spread if len(estimate.values) > 1 else ''}"),
+            *([("Mean grain", _mean_grain(estimate.mean))] if method.is_planimetric and estimate.mean else []),
             ("Interval", "From the scatter between fields. It does not cover errors of segmentation or calibration."),
             ("ISO 643 index", number(sample.iso_index)),
         ]
@@ -103,6 +111,20 @@ def _method_facts(sample: SampleMeasurement) -> list[tuple[str, str]]:
         correction = f"G is the matrix's; without that correction it would be {format_g(sample.g_uncorrected)}."
         facts.append(("Matrix", f"{100 * sample.matrix_fraction:.1f} % of the area. {correction}"))
     return facts
+
+
+def _mean_grain(grains_per_mm2: float) -> str:
+    area_um2 = UM_PER_MM**2 / grains_per_mm2
+    return f"Area {quantity(area_um2)} µm²; diameter {quantity(area_um2**0.5)} µm, as the square root of that area"
+
+
+def _checks_by_hand(fields: Sequence[FieldMeasurement], method: Method) -> Iterator[tuple[str, str]]:
+    """The manual counts that are no part of the result, each beside the count that is."""
+    for field in fields:
+        count = field_count(field, method)
+        if count and (manual := field.manual) and manual is not count and manual.g is not None:
+            by_hand = f"G {format_g(manual.g, 2)} from {manual.count:g} grains in a circle"
+            yield "Check by hand", f"{field.name}: {by_hand}, against {format_g(count.g, 2)} automatically"
 
 
 def _field_row(field: FieldMeasurement, method: Method, g_in_sample: float | None) -> dict[str, str]:

@@ -81,4 +81,5 @@ class Particulars:
 def _describe(model: ModelRecord) -> str:
     settings = [f"{name} = {value}" for name, value in model.parameters.items() if "\n" not in str(value)]
     weights = f"\nWeights SHA-256 {model.weights_sha256}" if model.weights_sha256 else ""
-    return "; ".join([f"{model.name} on {model.device}", *settings]) + weights
+    where = "" if model.device == "none" else f" on {model.device}"
+    return "; ".join([model.name + where, *settings]) + weights

@@ -120,7 +120,7 @@ class Report:
         rows = []
         for (name, change, _), run in groupby(self.particulars.edits, lambda e: (e.field_name, e.change, e.by.name)):
             edits = list(run)
-            times = f" ({len(edits)} times)" if len(edits) > 1 else ""
+            times = f" ({len(edits)} edits)" if len(edits) > 1 else ""
             rows.append({"Change": change + times, "Field": name, "By": str(edits[-1].by)})
         if rows:
             self.heading("Edits and other changes")

@@ -12,7 +12,10 @@ from pypdf import PdfReader
 from grainlib import __version__
 from grainlib.images.calibration import Calibration
 from grainlib.lab import fields, reports, results, revisions, settings
+from grainlib.lab.bin import move_to_bin
+from grainlib.lab.numbers import GrainMethod
 from grainlib.measure.manual import Clicks
+from grainlib.measure.methods import Method
 from grainlib.segment.phase_map import PhaseMap
 from grainlib.store.records import Kind, Limit, Role, Verdict
 from tests.lab.fixtures import DRAWN, add_sample, add_segmented_field, etched, png, squares
@@ -45,14 +48,16 @@ def test_a_report_holds_all_that_a_lab_signs(store, team):
         "8.3 8.3 to 8.3 1.5 % 3 574",
         "Pass. The specification of G is 7 to 9",
         "Automatic image analysis after ASTM E1382",
+        "Area 401 µm²; diameter 20.0 µm",
         "Every field: 1 µm/px (typed)",
         "field 2.png was rejected: Scratched",
-        "Merged 2 grains (2 times) field 1.png analyst,",
+        "Merged 2 grains (2 edits) field 1.png analyst,",
         "Sizes of whole grains",
         f"drawn on cpu Software grainlib {__version__}",
     ):
         assert words in text_of(content)
     assert "Draft" not in text_of(content)
+    assert ("Specification", "Pass: G must be 7 to 9") in reports.report_tables(store, result)["about"].rows
     assert fields.get_field(store, first.field_id).file_sha256 in text_of(content).replace(" ", "")
     assert len(PdfReader(io.BytesIO(content)).pages[0].images) == 1
 
@@ -108,3 +113,24 @@ def test_the_phase_files(store, admin):
     assert "γ′, area" in pdf_text(store, result)
     assert reports.report_tables(store, result)["sample"].rows[1][:2] == ["γ′", 6.25]
     assert "01_field_1_png_classes.png" in zipfile.ZipFile(io.BytesIO(reports.report_archive(store, result))).namelist()
+
+
+def test_a_check_by_hand_is_printed_and_an_unused_circle_is_not_warned_of(store, admin):
+    sample = add_sample(store, admin)
+    revision = add_segmented_field(store, admin, sample, squares(40))
+    revisions.set_manual_count(store, admin, revision, Clicks((120, 140), 100, ((1, 1),) * 62, ((1, 1),) * 33))
+    text = pdf_text(store, results.current_result(store, sample.id))
+    assert "field 1.png: G 8.33 from 78.5 grains in a circle, against 6.33 automatically" in text
+    assert "No circle" not in text
+    results.set_grain_method(store, admin, sample.id, GrainMethod(Method.CIRCLE))
+    assert "No circle" in pdf_text(store, results.current_result(store, sample.id))
+
+
+def test_what_awaits_approval_is_neither_approved_nor_in_the_bin(store, admin):
+    samples = [add_sample(store, admin, name) for name in ("Signed", "Binned", "Older", "Newer")]
+    for sample in samples:
+        add_segmented_field(store, admin, sample)
+    signed, *_ = [results.current_result(store, sample.id) for sample in samples]
+    results.approve(store, admin, signed.id)
+    move_to_bin(store, admin, samples[1])
+    assert [result.sample.name for result in reports.awaiting_approval(store, 9)] == ["Newer", "Older"]
