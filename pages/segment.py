@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from grainlib.lab import grain_runs, jobs, results, revisions, runs, samples
+from grainlib.lab import grain_runs, jobs, results, revisions, runs
 from grainlib.lab.fields import list_fields
 from grainlib.lab.numbers import grain_numbers
 from grainlib.measure.statistics import count_of
@@ -13,6 +13,7 @@ from grainlib.ui.model_choice import describe_cost, pick_model
 from grainlib.ui.pickers import link_to, nothing_yet, pick_field, pick_sample
 from grainlib.ui.problems import show_warnings, showing_errors
 from grainlib.ui.rasters import grain_layers, picture_of
+from grainlib.ui.run_scope import fields_of_dataset, spare_checked
 from grainlib.ui.session import current_store, current_user, may
 from grainlib.ui.viewer import show_viewer
 
@@ -28,25 +29,21 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 
 controls, picture = st.columns([11, 29], gap="medium")
 with controls:
-    chosen = pick_model()
+    chosen = pick_model(sample.id)
     scopes = {"new": f"The {len(waiting)} not yet segmented"} if 0 < len(waiting) < len(fields) else {}
     scopes |= {"sample": f"All {len(fields)} of this sample", "field": "This one", "dataset": "The whole dataset"}
     scope = st.radio("Fields", list(scopes), format_func=lambda key: scopes[key], horizontal=True)
     to_run = {"new": waiting, "field": [field]}.get(scope, fields)
-    if scope == "dataset":
-        in_dataset = samples.list_samples(store, sample.dataset_id)
-        to_run = [each for other in in_dataset for each in list_fields(store, other.id)]
-        for other in in_dataset:
-            states |= revisions.current_revisions(store, other.id)
-    if corrected := sum(bool((layer := states[each.id].grains) and layer.edit_count) for each in to_run):
-        st.warning(f"This replaces the corrections on {count_of(corrected, 'field')}. Earlier revisions keep them.")
+    to_run = spare_checked(fields_of_dataset(sample.dataset_id) if scope == "dataset" else to_run, Kind.GRAINS)
 
     estimate_s = grain_runs.plan_grain_run(chosen.model, chosen.parameters).estimate_s(to_run)
-    if st.button(f"Segment {count_of(len(to_run), 'field')}", type="primary", width="stretch", disabled=not may()):
+    label = f"Segment {count_of(len(to_run), 'field')}"
+    if st.button(label, type="primary", width="stretch", disabled=not (to_run and may())):
         with showing_errors():
             field_ids = [each.id for each in to_run]
             grain_runs.start_grain_run(store, current_user(), field_ids, chosen.model, chosen.parameters)
-    st.caption(describe_cost(estimate_s))
+    if to_run:
+        st.caption(describe_cost(estimate_s))
 
     with st.container():
         if not show_runs_under_way(sample.id, Kind.GRAINS):
@@ -57,6 +54,8 @@ with controls:
             if result := results.current_result(store, sample.id):
                 st.divider()
                 show_sample(result, grain_numbers(store, result, with_fields=False).sample)
+                if any(state.calibration is None for state in states.values()):
+                    link_to("upload", "Set the scale", sample=sample.id)
                 link_to("grain_size", "Next: check the grain size", sample=sample.id)
 
 with picture:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from grainlib.lab.runs import list_runs
 from grainlib.lab.supervisor import live_workers
 from grainlib.lab.trained_models import list_models, outcome_of
 from grainlib.segment.registry import MODELS, ModelChoice
@@ -20,11 +21,16 @@ class ChosenModel:
     """Only those that differ from the model's defaults."""
 
 
-def pick_model() -> ChosenModel:
+def pick_model(sample_id: int) -> ChosenModel:
+    """Until the user chooses, it is the one last run on the sample, so that added fields are segmented alike."""
     models: dict[str, str | TrainedModel] = {name: name for name, choice in MODELS.items() if not choice.needs_training}
     models |= {f"trained-{trained.id}": trained for trained in list_models(current_store(), Kind.GRAINS)}
     names = {key: model if isinstance(model, str) else f"{model.name} (the team's)" for key, model in models.items()}
-    model = models[pick("model", "Model", names)]
+    used = [
+        f"trained-{run.trained_model_id}" if run.trained_model_id else run.model
+        for run in list_runs(current_store(), sample_id, Kind.GRAINS, 1)
+    ]
+    model = models[pick("model", "Model", names, default=next(iter(used), None))]
     if isinstance(model, str):
         architecture, summary = model, MODELS[model].summary
     else:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from grainlib.lab import revisions, runs, samples
-from grainlib.lab.fields import list_fields
+from grainlib.lab import runs
 from grainlib.lab.phase_runs import plan_phase_run, start_phase_run
 from grainlib.lab.recipes import RecipeChoice, list_recipes, recipe_of, title_of
 from grainlib.lab.trained_models import list_models
@@ -14,6 +13,7 @@ from grainlib.store.records import Field, Kind, Sample, TrainedModel
 from grainlib.ui.model_choice import describe_cost
 from grainlib.ui.pickers import link_to, pick
 from grainlib.ui.problems import showing_errors
+from grainlib.ui.run_scope import fields_of_dataset, spare_checked
 from grainlib.ui.session import current_store, current_user, may
 from grainlib.ui.text import escape
 
@@ -35,24 +35,18 @@ def pick_recipe(sample: Sample) -> RecipeChoice:
 
 
 def choose_fields(sample: Sample, fields: Sequence[Field]) -> Sequence[Field]:
-    """The sample's fields or the whole dataset's, with a warning if a run would replace corrections."""
-    store = current_store()
+    """The sample's fields or the whole dataset's."""
     scopes = [f"This sample's {count_of(len(fields), 'field')}", "The whole dataset"]
-    chosen = [sample]
     if st.radio("Apply to", scopes, horizontal=True) == scopes[1]:
-        chosen = samples.list_samples(store, sample.dataset_id)
-        fields = [field for each in chosen for field in list_fields(store, each.id)]
-    states = [state for each in chosen for state in revisions.current_revisions(store, each.id).values()]
-    if corrected := sum(bool(state.phases and state.phases.edit_count) for state in states):
-        st.warning(f"This replaces the corrections on {count_of(corrected, 'field')}. Earlier revisions keep them.")
-    return fields
+        fields = fields_of_dataset(sample.dataset_id)
+    return spare_checked(fields, Kind.PHASES)
 
 
 def show_run_controls(sample: Sample, fields: Sequence[Field]) -> None:
     store = current_store()
     models = {model.id: model for model in list_models(store, Kind.PHASES)}
     method: RecipeChoice | TrainedModel
-    if models and st.radio("Find phases with", ["A recipe", "A trained model"], horizontal=True) != "A recipe":
+    if models and pick("using", "Find phases with", {"recipe": "A recipe", "model": "A trained model"}) == "model":
         method = models[pick("phase_model", "Model", {key: model.name for key, model in models.items()})]
     else:
         method = pick_recipe(sample)
@@ -60,8 +54,9 @@ def show_run_controls(sample: Sample, fields: Sequence[Field]) -> None:
         st.caption(escape(recipe.description + (" Downloads SAM on first use." if recipe.regions.sam else "")))
         link_to("rules", "See or change its rules", sample=sample.id, recipe=address_of(method))
     to_run = choose_fields(sample, fields)
-    if st.button(f"Find phases in {count_of(len(to_run), 'field')}", type="primary", disabled=not may()):
+    if st.button(f"Find phases in {count_of(len(to_run), 'field')}", type="primary", disabled=not (to_run and may())):
         with showing_errors():
             start_phase_run(store, current_user(), to_run, method)
             st.rerun()
-    st.caption(describe_cost(plan_phase_run(store, to_run, method).estimate_s(to_run)))
+    if to_run:
+        st.caption(describe_cost(plan_phase_run(store, to_run, method).estimate_s(to_run)))

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from grainlib.lab import trained_models
+from grainlib.lab import reports, results, trained_models
 from grainlib.lab.access import local_user
 from grainlib.segment.grainnet import SHIPPED_WEIGHTS
+from grainlib.store.records import Kind
 from tests.browser.driving import Viewer, select, settle
 from tests.lab.fixtures import add_sample, add_segmented_field
 from tests.lab.test_training import add_phase_field
@@ -42,6 +43,16 @@ def test_train_a_phase_model_and_see_its_errors(page, server):
     settle(page)
     assert Viewer(page, 1).colour_at(20, 100)[0] > 240  # A carbide is white if found, and orange if missed.
     expect(cell(page, "IoU, carbide")).to_be_attached()
+
+    page.get_by_role("link", name="Train", exact=True).click()
+    page.get_by_role("link", name="Find phases with it").click()
+    page.get_by_role("button", name="Find phases again").click()
+    expect(page.get_by_role("button", name="Find phases in 0 fields")).to_be_disabled()
+    page.get_by_text("Replace them too").click()
+    page.get_by_role("button", name="Find phases in 1 field").click()
+    expect(page.get_by_text("over 1 field · *a*_b_ <b>x</b>")).to_be_visible()
+    [named] = reports.particulars_of(store, results.current_result(store, sample.id, Kind.PHASES)).models
+    assert named.name == "*a*_b_ <b>x</b> (the team's unet)"
 
 
 def test_upload_weights_and_compare_them_with_another_model(page, server):

@@ -48,7 +48,7 @@ def _show_model(model: TrainedModel) -> None:
         if model.kind == Kind.GRAINS:
             link_to("segment", "Segment with it", model=f"trained-{model.id}")
         else:
-            link_to("phases", "Find phases with it", phase_model=model.id)
+            link_to("phases", "Find phases with it", using="model", phase_model=model.id)
         link_to("evaluate", "Compare it with others", kind=model.kind)
     if not outcome.trained_on:
         return

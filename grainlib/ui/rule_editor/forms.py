@@ -116,7 +116,9 @@ def save_and_apply(draft: Draft, choice: RecipeChoice, sample: Sample, fields: S
         st.caption(escape(f"No changes to save. {title_of(choice)} {made}. {getattr(choice, 'note', '')}"))
     to_run = choose_fields(sample, fields)
     with st.container(horizontal=True):
-        apply = st.button("Save and apply" if draft.is_changed else "Apply", type="primary", key="apply")
+        apply = st.button(
+            "Save and apply" if draft.is_changed else "Apply", type="primary", key="apply", disabled=not to_run
+        )
         only_save = draft.is_changed and st.button("Only save")
     with showing_errors():
         if (apply or only_save) and draft.is_changed:
