@@ -3,6 +3,7 @@
 import streamlit as st
 
 from grainlib.lab.numbers import GrainMethod, grain_numbers, measure_grain_revision
+from grainlib.measure.grain_size import format_g
 from grainlib.measure.methods import DEFAULT_TARGET_GRAINS
 from grainlib.store.records import Kind
 from grainlib.ui.grain_size import counts, details, image, summary
@@ -10,7 +11,7 @@ from grainlib.ui.grain_size.label_import import show_label_import
 from grainlib.ui.job_progress import show_runs_under_way
 from grainlib.ui.pickers import link_to, pick, pick_field
 from grainlib.ui.result_files import show_downloads
-from grainlib.ui.review import show_revisions
+from grainlib.ui.review import show_field_strip, show_revisions
 from grainlib.ui.sample_view import pick_sample_view
 from grainlib.ui.session import current_store, may
 from grainlib.ui.viewer import give_way_to_viewer
@@ -43,7 +44,9 @@ with answer:
         show_downloads(result)
         st.divider()
     summary.show_field(revision, measured, shown.sample.id, is_editable=is_editable)
-    summary.show_field_strip(details.g_by_field(numbers), statuses, field.id)
+    field_g = details.g_by_field(numbers)
+    words = {number: status or f"G {format_g(field_g.get(number))}" for number, status in statuses.items()}
+    show_field_strip(shown.states, Kind.GRAINS, words, field.id)
 
 give_way_to_viewer()
 names = ["Charts", "Fields", "Methods", "Changes to this field", "Import labels"]
@@ -59,7 +62,7 @@ if methods.open and numbers:
         details.show_methods(numbers, target_grains)
 if changes.open:
     with changes:
-        show_revisions(revision, is_editable=is_editable)
+        show_revisions(field, revision, is_editable=is_editable)
 if labels.open:
     with labels:
         if is_editable:

@@ -5,6 +5,7 @@ import streamlit as st
 from grainlib.store.history import Search
 from grainlib.store.records import Kind
 from grainlib.ui import history
+from grainlib.ui.standing import catch_up
 
 LISTINGS: dict[str, tuple[history.Listing, str]] = {
     "Runs": (history.list_runs, "run"),
@@ -19,10 +20,15 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         "List", [*LISTINGS, "Bin"], default="Runs", required=True, key="list", bind="query-params"
     )
     hint = "Dataset, sample, alloy, lot, treatment, tag or model"
-    text = st.text_input("Search", placeholder=hint, icon=":material/search:", key="search", bind="query-params")
-    kind = st.selectbox("Kind", ["Any", *KINDS], width=160, key="kind", bind="query-params")
+    text = st.text_input(
+        "Search", placeholder=hint, icon=":material/search:", disabled=shown == "Bin", key="search", bind="query-params"
+    )
+    kind = st.selectbox(
+        "Kind", ["Any", *KINDS], width=160, disabled=shown in ("Datasets", "Bin"), key="kind", bind="query-params"
+    )
 
 if shown in LISTINGS:
+    catch_up()
     listing, noun = LISTINGS[shown]
     history.show_listing(listing, Search(text, kind=KINDS.get(kind)), noun)
 else:

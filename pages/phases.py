@@ -11,7 +11,7 @@ from grainlib.ui.phase_methods import show_run_controls
 from grainlib.ui.pickers import pick_field
 from grainlib.ui.problems import show_warnings
 from grainlib.ui.result_files import show_downloads
-from grainlib.ui.review import show_revisions, show_verdict
+from grainlib.ui.review import show_field_strip, show_revisions, show_verdict
 from grainlib.ui.sample_view import pick_sample_view
 from grainlib.ui.session import current_store, may
 
@@ -39,6 +39,9 @@ with answer:
             show_job(jobs.get_job(store, run.job_id))
             if run.result_id:
                 show_warnings(f"{each.name}: {run.failures[each.id]}" for each in fields if each.id in run.failures)
+    if shown.is_current and not is_running:
+        with choices.popover("Find phases again") if revision.phases else st.container():
+            show_run_controls(shown.sample, fields)
     if result and numbers:
         phase_results.show_sample(result, numbers)
         show_downloads(result)
@@ -46,9 +49,8 @@ with answer:
     if measured:
         phase_results.show_field_numbers(revision, measured)
         show_verdict(revision, Kind.PHASES, is_editable=is_editable)
-    if shown.is_current and not is_running:
-        with choices.popover("Find phases again") if result else st.container():
-            show_run_controls(shown.sample, fields)
+    if numbers:
+        show_field_strip(shown.states, Kind.PHASES, phase_results.first_phase_by_field(shown.states, numbers), field.id)
 
 if numbers:
     charts, table, changes = st.tabs(["Charts", "Fields", "Changes to this field"], key="details", on_change="rerun")
@@ -60,4 +62,4 @@ if numbers:
             phase_results.show_fields(shown.states, numbers)
     if changes.open:
         with changes:
-            show_revisions(revision, is_editable=is_editable)
+            show_revisions(field, revision, is_editable=is_editable)

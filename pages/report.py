@@ -15,5 +15,7 @@ with actions:
     show_download_buttons(result)
     report_page.show_approved_results(result)
     report_page.show_lab_form()
+    with st.container():
+        report_page.show_awaiting(result)
 with paper:
     report_page.show_preview(result)

@@ -24,6 +24,7 @@ ROWS_A_PAGE = 50
 
 _PAGE_OF = {Kind.GRAINS: "grain_size", Kind.PHASES: "phases"}
 _PLOTTED_UNASKED = 15
+_MOST_IN_BIN = 5000
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,9 @@ def list_samples(search: history.Search, offset: int) -> history.Page[Entry]:
 def list_approved(search: history.Search, offset: int) -> history.Page[Entry]:
     def entry(result: Result) -> Entry:
         cells = {"Result": result.id, "Dataset": result.dataset_name, "Sample": result.sample.name}
-        cells |= {"Value (95 % interval)": describe(result), "Measured by": result.created_by}
+        cells |= {"Lot": result.sample.lot, "Value (95 % interval)": describe(result), "Measured by": result.created_by}
         cells |= {"Approved by": result.approved_by, "Approved": result.approved_at and local_time(result.approved_at)}
-        cells |= {"Replaces": result.replaces_id, "Sample changed since": not result.is_current}
+        cells |= {"Replaces": result.replaces_id, "Sample changed since": "no" if result.is_current else "yes"}
         return Entry(cells, _PAGE_OF[result.kind], {"result": result.id}, results=[result])
 
     found = history.search_results(current_store(), search, ROWS_A_PAGE, offset, earlier=True, approved=True)
@@ -132,9 +133,9 @@ def show_listing(listing: Listing, search: history.Search, noun: str) -> None:
 
     ticked = [entries[row] for row in table.selection.rows]
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(
-            f"{count_of(found.total, noun)}." + " Tick some to plot only those." * any(e.results for e in entries)
-        )
+        uses = ["plot only those"] * any(entry.results for entry in entries)
+        uses += ["move them to the bin"] * bool(entries and entries[0].record and may())
+        st.caption(f"{count_of(found.total, noun)}." + f" Tick some to {', or to '.join(uses)}." * bool(uses))
         if records := [entry.record for entry in ticked if entry.record and may()]:
             st.button(f"Move {len(records)} to the bin", icon=":material/delete:", on_click=_delete, args=(records,))
         if found.total > ROWS_A_PAGE or st.session_state.get(pages_key, 1) > 1:
@@ -143,7 +144,7 @@ def show_listing(listing: Listing, search: history.Search, noun: str) -> None:
 
 
 def show_bin() -> None:
-    binned = lab_bin.list_bin(current_store())
+    binned = lab_bin.list_bin(current_store(), _MOST_IN_BIN)
     if not binned:
         st.info("The bin is empty. Whatever is deleted comes here, and can be restored.")
         return

@@ -18,6 +18,7 @@ from grainlib.ui.corrections import PhaseEditor
 from grainlib.ui.problems import show_warnings
 from grainlib.ui.rasters import picture_of
 from grainlib.ui.session import current_store
+from grainlib.ui.standing import show_badges
 from grainlib.ui.text import escape
 from grainlib.ui.viewer import Layer, Raster, show_viewer
 
@@ -63,7 +64,8 @@ def show_sample(result: Result, numbers: PhaseNumbers) -> None:
             with st.container(horizontal=True, vertical_alignment="bottom"):
                 st.metric(escape(f"Sample, {phase.name}"), f"{phase.area_percent.mean:.2f} %", width="content")
                 if phase.percent_low is not None:
-                    st.metric("95 % interval", f"{low}–{high}", width="content")
+                    st.metric("95 % interval", f"{low} to {high}", width="content")
+                    st.metric("%RA", number(phase.area_percent.relative_accuracy_percent, ".1f"), width="content")
             if phase.thickness:
                 spread = f" ± {quantity(half)}" if (half := phase.thickness.half_interval) else ""
                 st.caption(f"A layer {quantity(phase.thickness.mean)}{spread} {unit} thick")
@@ -76,9 +78,8 @@ def show_sample(result: Result, numbers: PhaseNumbers) -> None:
                     facts.append(f"{quantity(phase.particles_per_mm2.mean)} per mm²")
                 st.caption(" · ".join(facts))
         facts = [f"Area fraction over {count_of(result.field_count, 'field')}", *result.models]
-        facts += ["generated example"] * result.generated
-        facts += [f"approved by {result.approved_by}"] * bool(result.approved_by)
         st.caption(escape(" · ".join(facts)))
+        show_badges(result)
         show_warnings(result.warnings)
 
 
@@ -139,6 +140,16 @@ def show_fields(states: Sequence[FieldState], numbers: PhaseNumbers | None) -> N
             row[f"{phase.name} (particles)"] = len(phase.particles)
         rows.append(row | {"Warnings": " ".join(measured.warnings) if measured else ""})
     st.dataframe(rows, hide_index=True)
+
+
+def first_phase_by_field(states: Sequence[FieldState], numbers: PhaseNumbers) -> dict[int, str]:
+    """Its area fraction, or why the field has none."""
+    percents = {
+        field_id: number(phase.area_percent, ".2f", " %")
+        for field_id, measured in numbers.fields.items()
+        for phase in measured.phases[1:2]
+    }
+    return {field.id: status_of(revision) or percents.get(field.id, "left out") for field, revision in states}
 
 
 def status_of(revision: Revision) -> str:

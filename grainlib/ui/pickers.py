@@ -90,7 +90,10 @@ def pick_field(fields: Sequence[Field], notes: Mapping[int, str] | None = None) 
     }
     place = list(names).index(pick("field", "Field", names))
     with st.container(horizontal=True, gap="xxsmall", width="content"):
-        for step, label, icon in ((-1, "Previous field", "chevron_left"), (1, "Next field", "chevron_right")):
+        for step, label, icon, key in (
+            (-1, "Previous field (Page Up)", "chevron_left", "PageUp"),
+            (1, "Next field (Page Down)", "chevron_right", "PageDown"),
+        ):
             neighbour = fields[(place + step) % len(fields)].id
             st.button(
                 "",
@@ -100,6 +103,7 @@ def pick_field(fields: Sequence[Field], notes: Mapping[int, str] | None = None) 
                 ("field", neighbour),
                 icon=f":material/{icon}:",
                 disabled=len(fields) < 2,
+                shortcut=key,
             )
     return fields[place]
 

@@ -12,6 +12,7 @@ from grainlib.ui.text import escape, local_time
 
 KIND_NAMES = {Kind.GRAINS: "Grain size", Kind.PHASES: "Phases"}
 _PAGE_OF = {Kind.GRAINS: "grain_size", Kind.PHASES: "phases"}
+_MOST_AWAITING = 10
 
 
 def pick_result() -> Result:
@@ -63,6 +64,23 @@ def show_approved_results(result: Result) -> None:
             link_to("report", escape(words), result=each.id)
 
 
+def show_awaiting(result: Result) -> None:
+    """An approver's way to the next result to sign."""
+    if not may(Role.APPROVER):
+        return
+    waiting = [
+        each
+        for each in reports.awaiting_approval(current_store(), 5 * _MOST_AWAITING)
+        if each.id != result.id and any(estimate.value is not None for estimate in each.estimates)
+    ]
+    if waiting:
+        st.markdown("**Awaiting approval**, newest first")
+        with st.container(gap="xsmall"):
+            for each in waiting[:_MOST_AWAITING]:
+                words = f"{each.sample.name} · {each.dataset_name}: {describe(each)}, by {each.created_by}"
+                link_to("report", escape(words), sample=each.sample_id, of=each.kind)
+
+
 def show_preview(result: Result) -> None:
     store = current_store()
     state = str(store.folder), result.id, reports.notices_of(store, result), settings.lab_settings(store)
@@ -76,7 +94,7 @@ def show_preview(result: Result) -> None:
 def show_lab_form() -> None:
     store = current_store()
     lab = settings.lab_settings(store)
-    with st.expander("Lab name and logo", expanded=lab == LabSettings()):
+    with st.expander("Lab name and logo", expanded=lab == LabSettings() and may(Role.ADMIN)):
         if not may(Role.ADMIN):
             st.caption("An admin can set the name and logo that head every report.")
             return

@@ -1,12 +1,18 @@
 """Accepting or rejecting a field, and its record of who changed what."""
 
+from collections.abc import Mapping, Sequence
+
 import streamlit as st
 
 from grainlib.lab import revisions
-from grainlib.store.records import Kind, Revision, Verdict
+from grainlib.lab.numbers import FieldState
+from grainlib.store.records import Field, Kind, Revision, Verdict
+from grainlib.ui.pickers import choose
 from grainlib.ui.problems import showing_errors
 from grainlib.ui.session import current_store, current_user, may
 from grainlib.ui.text import escape, local_time
+
+_MOST_IN_STRIP = 30
 
 
 def show_verdict(revision: Revision, kind: Kind, *, is_flagged: bool = False, is_editable: bool = True) -> None:
@@ -41,15 +47,44 @@ def show_verdict(revision: Revision, kind: Kind, *, is_flagged: bool = False, is
                 st.form_submit_button("Reject", on_click=give, args=(Verdict.REJECTED,))
 
 
-def show_revisions(revision: Revision, *, is_editable: bool = True) -> None:
-    """The field's changes up to `revision`, newest first."""
-    every = revisions.list_revisions(current_store(), revision.field_id)
+def show_field_strip(states: Sequence[FieldState], kind: Kind, words: Mapping[int, str], field_id: int) -> None:
+    """Every field's number or state, so that an outlier stands out, with a tick if accepted. A click opens it."""
+    labels = {
+        field.id: escape(f"{place}: {words[field.id]}") + " ✓" * (revision.verdict_on(kind) == Verdict.ACCEPTED)
+        for place, (field, revision) in enumerate(states, 1)
+    }
+    if 1 < len(labels) <= _MOST_IN_STRIP:
+        st.session_state["strip"] = field_id
+        st.pills(
+            "Fields",
+            list(labels),
+            required=True,
+            format_func=lambda number: labels[number],
+            key="strip",
+            on_change=lambda: choose("field", st.session_state["strip"]),
+            wrap=True,
+        )
+
+
+def show_revisions(field: Field, revision: Revision, *, is_editable: bool = True) -> None:
+    """The field's changes up to `revision`, newest first, and the file that they began with."""
+    store = current_store()
+    every = revisions.list_revisions(store, revision.field_id)
     earlier = {each.number: each for each in reversed(every) if each.number <= revision.number}
     rows = [
         {"Revision": number, "When": local_time(each.created_at), "Who": each.created_by, "Change": each.change}
         for number, each in earlier.items()
     ]
     st.dataframe(rows, hide_index=True)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button(
+            "The file as uploaded",
+            lambda: store.files.get(field.file_sha256),
+            field.file_name,
+            on_click="ignore",
+            icon=":material/download:",
+        )
+        st.caption(f"SHA-256 {field.file_sha256}")
     if len(earlier) < 2 or not (is_editable and may()):
         return
 

@@ -12,7 +12,7 @@ from grainlib.lab.access import local_user
 from grainlib.segment.grain_map import Doubt
 from grainlib.store.records import Role, User, Verdict
 from tests.browser.driving import Viewer, metric, select, settle, working
-from tests.lab.fixtures import add_sample, add_segmented_field, squares
+from tests.lab.fixtures import add_sample, add_segmented_field, etched, squares
 
 pytestmark = pytest.mark.browser
 
@@ -177,3 +177,24 @@ def test_labels_made_elsewhere_are_imported_unless_they_do_not_fit(page, open_fi
     settle(page)
     upload(squares(40).labels * 10_000_000)
     expect_count(page, 48)
+
+
+def test_a_review_by_keyboard_and_the_file_behind_a_number(page, server):
+    store, user = server.store, local_user()
+    sample = add_sample(store, user, "Reviewed", "Squares")
+    for seed, side_px in enumerate((20, 40)):
+        add_segmented_field(store, user, sample, squares(side_px), seed)
+    page.goto(f"/grain_size?sample={sample.id}&view=whole_field")
+    viewer = Viewer(page)
+    viewer.look_at(100, 100, 8)
+    # The outline is at x = 109.5, and needs something dark beside it to be seen on bright metal.
+    assert min(viewer.colour_at(x, 100, "Outlines")[0] for x in np.arange(109.05, 109.5, 0.125)) < 60
+    page.get_by_role("button", name="Accept", exact=True).click()
+    page.get_by_text("1: G 8.3 ✓").wait_for()
+    page.keyboard.press("PageDown")
+    expect_count(page, 48)
+    page.get_by_role("tab", name="Changes to this field").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="The file as uploaded").click()
+    assert download.value.suggested_filename == "field 2.png"
+    assert download.value.path().read_bytes() == etched(squares(40), 1)

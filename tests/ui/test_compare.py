@@ -1,7 +1,9 @@
 from pathlib import Path
 
+from pytest import approx
 from streamlit.testing.v1 import AppTest
 
+from grainlib.images.calibration import Calibration
 from grainlib.lab import results, revisions
 from grainlib.lab.access import local_user
 from grainlib.store.database import open_store
@@ -27,3 +29,18 @@ def test_the_page_says_which_results_it_does_not_show(tmp_path, monkeypatch):
     cut_short, without_g = (caption.value.replace("\\", "") for caption in page.caption)
     assert cut_short.startswith("These are the newest 2 results")
     assert without_g == "Not shown, as they have no G: Unscaled."
+
+
+def test_a_change_of_scale_shows_at_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRAINLIB_DATA", str(tmp_path))
+    store, user = open_store(), local_user()
+    sample = add_sample(store, user)
+    revision = add_segmented_field(store, user, sample)
+    results.current_result(store, sample.id)
+    revision = revisions.set_calibration(store, user, revision, Calibration(2))
+    assert AppTest.from_file(PAGE, default_timeout=60).run().dataframe[0].value["ASTM G"][0] == approx(6.33, abs=0.01)
+
+    revisions.set_calibration(store, user, revision, Calibration(4))
+    history = AppTest.from_file(PAGE.with_name("history.py"), default_timeout=60)
+    history.query_params["list"] = "Samples"
+    assert history.run().dataframe[0].value["Grain size"][0] == "G 4.3"

@@ -15,6 +15,7 @@ from grainlib.store import history
 from grainlib.store.records import GRAIN_SIZE, Kind
 from grainlib.ui.pickers import nothing_yet, pick
 from grainlib.ui.session import current_store
+from grainlib.ui.standing import catch_up
 
 MOST_RESULTS = 200
 UNGROUPED = "Nothing"
@@ -70,6 +71,7 @@ def choose_results(*, offers_grouping: bool) -> Selection:
         ):
             search = _filters(text)
 
+    catch_up()
     found = {
         kind: history.search_results(
             store, replace(search, kind=kind), MOST_RESULTS, earlier=earlier, approved=approved

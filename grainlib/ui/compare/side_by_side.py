@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from grainlib import colours
 from grainlib.lab import fields, revisions, runs
 from grainlib.lab.numbers import measure_grain_revision, measure_phase_revision
+from grainlib.lab.reports import named_model
 from grainlib.measure.disagreement import differing_pixels, unmatched_grains
 from grainlib.measure.grain_size import format_g
 from grainlib.report.wording import number
@@ -76,7 +77,8 @@ def _versions(store: Store, head: Revision, kind: Kind) -> dict[str, tuple[str, 
         versions["corrected"] = "As corrected", layer
     for made in runs.list_segmentations(store, head.field_id):
         if made.kind == kind:
-            source = f"Run {made.run_id}: {made.model.name}" if made.run_id else f"Import {made.id}: {made.model.name}"
+            name = named_model(store, made).name
+            source = f"Run {made.run_id}: {name}" if made.run_id else f"Import {made.id}: {name}"
             versions[str(made.id)] = f"{source}, {local_time(made.created_at)}", Layer(made.id, made.map_sha256)
     return versions
 

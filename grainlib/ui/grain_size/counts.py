@@ -101,9 +101,9 @@ def _intercepts(measured: FieldMeasurement, count: InterceptCount) -> Drawing:
     shapes += [Circle((column, row), radius, colours.TEST_FIGURE) for row, column, radius in count.circles]
     hits = np.reshape(count.hits, (-1, 3))
     crossings, triples, ends = (hits[hits[:, 2] == score, 1::-1] for score in (CROSSING, TRIPLE_POINT, END_ON_BOUNDARY))
-    shapes += [Marks(crossings, colours.WHOLE), Marks(triples, colours.HALF, "triangle")]
-    shapes += [Marks(ends, colours.QUARTER, "square")]
-    legend = {"Crossing, 1": colours.WHOLE, "Triple point, 1½": colours.HALF, "End on a boundary, ½": colours.QUARTER}
+    shapes += [Marks(crossings, colours.WHOLE), Marks(triples, colours.QUARTER, "triangle")]
+    shapes += [Marks(ends, colours.HALF, "square")]
+    legend = {"Crossing, 1": colours.WHOLE, "Triple point, 1½": colours.QUARTER, "End on a boundary, ½": colours.HALF}
     scale = measured.calibration
     figures = {
         "Crossings": f"{len(crossings):,}",

@@ -82,6 +82,7 @@ def show_fields(states: Sequence[FieldState], numbers: GrainNumbers | None) -> N
             {
                 "Field": field.name,
                 "G in the sample": counted_g.get(field.id),
+                "G by hand": measured and measured.manual and measured.manual.g,
                 "Grains": measured and measured.whole_field.count,
                 "Second phase, %": measured and 100 * measured.second_phase_fraction,
                 "Unassigned, %": measured and 100 * measured.unassigned_fraction,
@@ -92,7 +93,8 @@ def show_fields(states: Sequence[FieldState], numbers: GrainNumbers | None) -> N
             }
         )
     formats = dict.fromkeys(["Grains", "Second phase, %", "Unassigned, %"], _ONE_DECIMAL)
-    st.dataframe(rows, hide_index=True, placeholder="–", column_config={"G in the sample": _TWO_DECIMALS, **formats})
+    formats |= dict.fromkeys(["G in the sample", "G by hand"], _TWO_DECIMALS)
+    st.dataframe(rows, hide_index=True, placeholder="–", column_config=formats)
 
 
 def show_methods(numbers: GrainNumbers, target_grains: int) -> None:

@@ -1,27 +1,22 @@
 """The answer: the sample's G, and what this field brings to it."""
 
-from collections.abc import Mapping
-
 import streamlit as st
 
 from grainlib.lab import results
 from grainlib.lab.numbers import GrainMethod
-from grainlib.measure.comparison import Conformity, judge
 from grainlib.measure.field import FieldMeasurement
 from grainlib.measure.grain_size import format_g
 from grainlib.measure.methods import Method
 from grainlib.measure.sample import SampleMeasurement
 from grainlib.measure.statistics import count_of
-from grainlib.report.wording import describe_limits, describe_scale, g_interval, number
-from grainlib.store.records import GRAIN_SIZE, Kind, Result, Revision
-from grainlib.ui.pickers import choose, link_to
+from grainlib.report.wording import describe_scale, g_interval, number
+from grainlib.store.records import Kind, Result, Revision
+from grainlib.ui.pickers import link_to
 from grainlib.ui.problems import show_warnings
 from grainlib.ui.review import show_verdict
 from grainlib.ui.session import current_store, current_user
+from grainlib.ui.standing import show_badges
 from grainlib.ui.text import escape
-
-_MOST_IN_STRIP = 30
-_CONFORMITY_COLOURS = {Conformity.PASS: "blue", Conformity.FAIL: "red", Conformity.TOO_CLOSE: "orange"}
 
 
 def show_sample(result: Result, sample: SampleMeasurement) -> None:
@@ -39,21 +34,8 @@ def show_sample(result: Result, sample: SampleMeasurement) -> None:
         if sample.more_fields_needed == 0:
             facts.append("no more fields needed for 10 %RA")
         st.caption(escape(" · ".join([*facts, *result.models])))
-        _show_badges(result, sample)
+        show_badges(result)
         show_warnings(result.warnings)
-
-
-def _show_badges(result: Result, sample: SampleMeasurement) -> None:
-    badges = [":violet-badge[Generated example]"] if result.generated else []
-    for limit in result.sample.limits:
-        if limit.quantity == GRAIN_SIZE and sample.g is not None:
-            verdict = judge(sample.g_low, sample.g_high, limit.low, limit.high)
-            words = escape(f"{verdict}: G must be {describe_limits(limit.low, limit.high)}")
-            badges.append(f":{_CONFORMITY_COLOURS[verdict]}-badge[{words}]")
-    if result.approved_by:
-        badges.append(f":green-badge[Approved by {escape(result.approved_by)}]")
-    if badges:
-        st.markdown(" ".join(badges))
 
 
 def show_field(revision: Revision, measured: FieldMeasurement, sample_id: int, *, is_editable: bool) -> None:
@@ -74,26 +56,8 @@ def show_field(revision: Revision, measured: FieldMeasurement, sample_id: int, *
         st.caption(escape(" · ".join(facts)))
         show_warnings(measured.warnings)
         if is_editable and scale is None:
-            link_to("upload", "Set the scale", sample=sample_id)
+            link_to("upload", "Set the scale", sample=sample_id, field=revision.field_id)
     show_verdict(revision, Kind.GRAINS, is_flagged=bool(measured.flags and revision.grains), is_editable=is_editable)
-
-
-def show_field_strip(field_g: Mapping[int, float | None], statuses: Mapping[int, str], field_id: int) -> None:
-    """Every field's G in a row, so that an outlier stands out. A click opens the field."""
-    words = {
-        number: f"{place}\\. {status or 'G ' + format_g(field_g.get(number))}"
-        for place, (number, status) in enumerate(statuses.items(), 1)
-    }
-    if 1 < len(words) <= _MOST_IN_STRIP:
-        st.session_state["strip"] = field_id
-        st.pills(
-            "Fields",
-            list(words),
-            required=True,
-            format_func=lambda number: words[number],
-            key="strip",
-            on_change=lambda: choose("field", st.session_state["strip"]),
-        )
 
 
 def choose_method(result: Result, target_grains: int) -> None:

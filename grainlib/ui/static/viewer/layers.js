@@ -10,6 +10,9 @@ function pixelOf(colour) {
   return new Uint32Array(Uint8Array.from(bytes).buffer)[0];
 }
 
+// Beside each outline. Without it, one that follows no dark boundary is lost on bright metal: the very one to look at.
+const SHADOW = pixelOf("#2a200078");
+
 export class Layer {
   canvas = document.createElement("canvas");
   #values = new Uint32Array(); // The raster value under each screen pixel.
@@ -99,7 +102,10 @@ export class Layer {
       for (let y = 0; y < height - 1; y++) {
         for (let i = y * width, end = i + width - 1; i < end; i++) {
           if (compared[i] === compared[i + 1] && compared[i] === compared[i + width]) continue;
-          if (values[i] !== OUTSIDE && values[i + 1] !== OUTSIDE && values[i + width] !== OUTSIDE) pixels[i] = outline;
+          if (values[i] === OUTSIDE || values[i + 1] === OUTSIDE || values[i + width] === OUTSIDE) continue;
+          pixels[i] = outline;
+          if (i > end - width + 1 && pixels[i - 1] !== outline) pixels[i - 1] = SHADOW;
+          if (y > 0 && pixels[i - width] !== outline) pixels[i - width] = SHADOW;
         }
       }
     }
