@@ -23,11 +23,13 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     dataset = pick_dataset()
     sample = pick_sample(dataset) if samples.list_samples(store, dataset.id) else None
     fields = list_fields(store, sample.id) if sample else []
-    field = pick_field(fields) if fields else None
+    states = revisions.current_revisions(store, sample.id) if sample else {}
+    unscaled = {number: "no scale" for number, state in states.items() if state.calibration is None}
+    field = pick_field(fields, unscaled) if fields else None
     if st.button("New sample", icon=":material/add:", disabled=not may()):
         show_new_sample_dialog(dataset.name)
     if sample and st.button("Details", icon=":material/edit:"):
-        show_details_dialog(sample)
+        show_details_dialog(dataset, sample)
     if st.button("Sample sheet", icon=":material/table:", disabled=not may()):
         show_sheet_dialog(dataset)
     show_example_button()
@@ -46,10 +48,12 @@ with controls:
         show_intake()
 
 if not (sample and field):
-    picture.info("No micrographs here yet. Add five to ten fields of one specimen, each with 50 grains or more.")
+    picture.info(
+        "No micrographs here yet. For grain size, add five to ten fields of one specimen, each with 50 grains or more. "
+        "For a phase fraction, add 20 to 30."
+    )
     st.stop()
 
-states = revisions.current_revisions(store, sample.id)
 with controls:
     show_scale_status(fields, states)
     with st.container():
@@ -57,5 +61,6 @@ with controls:
 with picture:
     show_field(field, fields, states)
     show_field_table(fields, states)
-with controls:
+with controls, st.container(gap="xsmall"):
     link_to("segment", "Next: segment these fields", sample=sample.id)
+    link_to("phases", "Or find their phases", sample=sample.id)

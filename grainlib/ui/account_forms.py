@@ -44,13 +44,17 @@ def team(admin: User) -> None:
     st.subheader("Team")
     st.caption(_ROLES)
     listing = st.container()
-    with st.form("add_user", clear_on_submit=True), showing_errors():
+    # A new form only after a success: clearing a refused one would put its role back to the default unnoticed.
+    added = st.session_state.get("accounts_added", 0)
+    with st.form(f"add_user:{added}"), showing_errors():
         with st.container(horizontal=True):
             name = st.text_input("Name")
             role = Role(st.selectbox("Role", [str(role) for role in Role], index=1))
-            password = st.text_input("First password", type="password", autocomplete="new-password")
+            password = _ask_password("First password")
         if st.form_submit_button("Add the account"):
             accounts.add_user(current_store(), admin, name, password, role)
+            st.session_state["accounts_added"] = added + 1
+            st.rerun()
     with listing:
         for member in accounts.list_users(current_store()):
             _member(admin, member)
@@ -63,7 +67,7 @@ def _member(admin: User, member: User) -> None:
         with showing_errors():
             accounts.set_role(store, admin, member.name, st.session_state[key])
 
-    with showing_errors(), st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         st.text(member.name, width="stretch")
         st.session_state[key] = member.role
         st.selectbox(
@@ -75,23 +79,26 @@ def _member(admin: User, member: User) -> None:
             on_change=set_role,
         )
         with st.popover("Reset password"), st.form(f"{key}:reset", clear_on_submit=True, border=False):
-            password = st.text_input("New password", type="password", autocomplete="new-password")
+            password = _ask_password("New password")
             if st.form_submit_button("Reset"):
-                accounts.set_password(store, admin, member.name, password)
-                st.success("Reset.")
+                with showing_errors():
+                    accounts.set_password(store, admin, member.name, password)
+                    st.success("Reset. Their sign-ins have ended.")
         with st.popover("Remove"):
             st.write("Their open tabs close. Their name stays on their work.")
             if st.button(f"Remove {escape(member.name)}", key=f"{key}:remove"):
-                accounts.remove_user(store, admin, member.name)
-                st.rerun()
+                with showing_errors():
+                    accounts.remove_user(store, admin, member.name)
+                    st.rerun()
+
+
+def _ask_password(label: str) -> str:
+    hint = f"At least {accounts.MIN_PASSWORD_LENGTH} characters"
+    return st.text_input(label, type="password", placeholder=hint, autocomplete="new-password")
 
 
 def _new_password() -> tuple[str, str]:
-    hint = f"At least {accounts.MIN_PASSWORD_LENGTH} characters"
-    return (
-        st.text_input("New password", type="password", placeholder=hint, autocomplete="new-password"),
-        st.text_input("New password again", type="password", autocomplete="new-password"),
-    )
+    return _ask_password("New password"), _ask_password("New password again")
 
 
 def _confirmed(typed: tuple[str, str]) -> str:

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from grainlib.lab.accounts import has_accounts
 from grainlib.ui.assets import STATIC_FOLDER, STATIC_URL
+from grainlib.ui.session import current_store, current_user
 
 # Each is a script in pages/, served at /NAME. The first is the home page.
 PAGES = {
@@ -33,5 +35,9 @@ def show_page(pages_folder: Path) -> None:
     st.logo(str(STATIC_FOLDER / "logo.svg"), size="medium")
     with st.container(key="frame"):
         st.html(_FRAME, unsafe_allow_javascript=True)
+    with st.container(key="signed_in", width="content"):
+        if has_accounts(current_store()):
+            user = current_user()
+            st.text(f"{user.name} · {user.role}")
     pages = [st.Page(pages_folder / f"{name}.py", title=title) for name, title in PAGES.items()]
     st.navigation(pages, position="top").run()

@@ -74,6 +74,14 @@ def test_a_batch_is_stored_once_and_scaled_together(page, server, sample):
     (made,) = samples.list_samples(server.store, dataset.id)
     assert (made.name, made.alloy) == ("*a*_b_", "316L")
 
+    press(page, "New sample")
+    page.get_by_label("Sample name").fill(" *A*_b_")
+    page.get_by_label("Alloy").fill("304")
+    press(page, "Create sample")
+    expect(page.get_by_text("already has a sample called")).to_be_visible()
+    assert samples.list_samples(server.store, dataset.id) == [made]
+    press(page, "Close")
+
     good = png(etched(1))
     drop(page, {"1.PNG": good, "copy.png": good, "試料 2.tif": tiff(etched(2)), "cut_*x*.png": good[:900]})
     expect(page.get_by_text("Stored 2 fields.")).to_be_visible()
@@ -87,6 +95,21 @@ def test_a_batch_is_stored_once_and_scaled_together(page, server, sample):
     press(page, "Set for 2 fields")
     expect(page.get_by_text("2 fields at 0.4425 µm/px (typed)")).to_be_visible()
     assert [state.calibration.um_per_px for state in states(server, made)] == [1 / 2.26] * 2
+
+    settle(page)
+    drop(page, {"closer.png": png(etched(3))})
+    expect(page.get_by_text("Stored 1 field.")).to_be_visible()
+    settle(page)
+    page.get_by_role("textbox", name="Scale", exact=True).fill("0.2")
+    press(page, "Set for the 1 without")
+    expect(page.get_by_text("3 fields at 0.2 to 0.4425 µm/px")).to_be_visible()
+    assert [state.calibration.um_per_px for state in states(server, made)] == [1 / 2.26, 0.2, 1 / 2.26]
+
+    settle(page)
+    page.get_by_role("button", name="Move this field to the bin").dblclick()
+    expect(page.get_by_text("closer.png is in the bin")).to_be_visible()
+    settle(page)
+    assert len(states(server, made)) == 2
 
 
 def test_a_bar_counts_only_once_confirmed_and_can_be_saved(page, server, sample):
@@ -104,7 +127,7 @@ def test_a_bar_counts_only_once_confirmed_and_can_be_saved(page, server, sample)
     expect(page.get_by_text("saved on")).to_be_visible()
     drop(page, {"plain.png": png(etched(3)), "binned.png": png(etched(3)[::2, ::2])})
     expect(page.get_by_text("does not hold for 1 field of another size")).to_be_visible()
-    press(page, "Set for 3 fields")
+    press(page, "Set for the 1 without")
     expect(page.get_by_text("for 1 of 4 fields")).to_be_visible()
     sources = [state.calibration and state.calibration.source for state in states(server, sample)]
     assert sources == ["scale bar", "scale bar", None, "microscope"]

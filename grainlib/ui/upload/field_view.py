@@ -17,7 +17,7 @@ from grainlib.ui.pickers import choose
 from grainlib.ui.problems import show_warnings, showing_errors
 from grainlib.ui.rasters import picture_of
 from grainlib.ui.session import current_store, current_user, may
-from grainlib.ui.text import counted
+from grainlib.ui.text import counted, escape
 from grainlib.ui.upload.scale_panel import in_both_units, offer_scale
 from grainlib.ui.viewer import Marks, Path, Text, Tool, ViewerEvent, show_viewer
 from grainlib.ui.viewer.parts import Point, Shape
@@ -127,9 +127,22 @@ def _show_actions(field: Field, fields: Sequence[Field], states: Mapping[int, Re
             for state in (states[other.id] for other in unlike):
                 revisions.set_exclusions(store, current_user(), state, dict.fromkeys((*state.exclusions, *boxes)))
             st.rerun()
-        if st.button("Move this field to the bin", type="tertiary", icon=":material/delete:", disabled=not may()):
-            move_to_bin(store, current_user(), field)
-            st.rerun()
+        # Keyed by the field, or a double click would take the next one too.
+        st.button(
+            "Move this field to the bin",
+            f"bin:{field.id}",
+            on_click=_move_to_bin,
+            args=(field,),
+            type="tertiary",
+            icon=":material/delete:",
+            disabled=not may(),
+        )
+
+
+def _move_to_bin(field: Field) -> None:
+    with showing_errors():
+        move_to_bin(current_store(), current_user(), field)
+        st.toast(escape(f"{field.name} is in the bin. It can be restored in History."))
 
 
 def _handle(field: Field, event: ViewerEvent) -> None:

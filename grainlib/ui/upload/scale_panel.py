@@ -26,13 +26,20 @@ def show_scale_panel(fields: Sequence[Field], states: Mapping[int, Revision], sh
 
 
 def offer_scale(given: Calibration | None, fields: Sequence[Field], shown: Field | None, key: str) -> None:
-    """Buttons that give a scale to all of `fields`, or to the one that is shown."""
+    """Buttons that give a scale to all of `fields`, or to the one that is shown.
+
+    Fields that are added later may be at another magnification, so the first button keeps the scales already set.
+    """
+    states = revisions.current_revisions(current_store(), fields[0].sample_id)
+    lacking = [field for field in fields if field.id in states and states[field.id].calibration is None]
     targets = {f"Set for {counted(len(fields), 'field')}": fields}
+    if 0 < len(lacking) < len(fields):
+        targets = {f"Set for the {len(lacking)} without": lacking, f"All {len(fields)}": fields}
     if shown and len(fields) > 1:
         targets["This field only"] = [shown]
-    with st.container(horizontal=True, width="content"):
+    with st.container(horizontal=True, width="content", gap="xsmall"):
         for index, (label, target) in enumerate(targets.items()):
-            clicked = st.button(label, f"{key}:{index}", type="secondary" if index else "primary", disabled=not may())
+            clicked = st.button(label, f"{key}:{label}", type="secondary" if index else "primary", disabled=not may())
             if clicked and given is None:
                 st.toast("There is no valid value to set yet.")
             elif clicked and given:
