@@ -59,7 +59,7 @@ class JobContext:
     def folder(self) -> Path:
         """For checkpoints. It outlives the worker, and is removed when the job ends."""
         folder = working_folder(self.store, self.job)
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return folder
 
     def step(self, name: str, work: Callable[[], Output]) -> Output:

@@ -20,6 +20,7 @@ from grainlib.measure.phases import (
     measure_phase_sample,
 )
 from grainlib.measure.sample import SampleMeasurement, measure_sample
+from grainlib.measure.statistics import first_few
 from grainlib.segment.grain_map import GrainMap
 from grainlib.store.columns import adapter_for
 from grainlib.store.database import Store
@@ -106,14 +107,17 @@ def inputs_of(kind: Kind, field: Field, revision: Revision) -> tuple[object, ...
 
 
 def measure(store: Store, kind: Kind, sample: Sample, states: Sequence[FieldState]) -> Measured:
-    used, notes = [], []
+    used, notes, waiting = [], [], []
     for field, revision in states:
         if revision.verdict == Verdict.REJECTED:
             notes.append(f"{field.name} was rejected: {revision.reason}")
         elif not is_measurable(kind, revision):
-            notes.append(f"{field.name} is left out, as it has not been segmented into {kind}.")
+            waiting.append(field.name)
         else:
             used.append((field, revision))
+    if waiting:
+        are, they_have = ("is", "it has") if len(waiting) == 1 else ("are", "they have")
+        notes.append(f"{first_few(waiting)} {are} left out, as {they_have} not been segmented into {kind}.")
     if kind == Kind.GRAINS:
         return _measure_grains(store, GrainMethod.of(sample), used, notes)
     return _measure_phases(store, used, notes)

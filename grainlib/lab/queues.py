@@ -6,7 +6,7 @@ The jobs table is the truth. A queue only repeats it, and can be rebuilt from it
 import json
 import sqlite3
 from collections.abc import Callable, Collection
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -91,6 +91,8 @@ def _database_url(store: Store) -> str:
     if store.database_url:
         return store.engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
     path = store.folder / _SQLITE_FILE
+    with suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
     with store.writing(), closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA journal_mode=WAL")
     return sa.URL.create("sqlite", database=str(path)).render_as_string()

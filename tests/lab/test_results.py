@@ -190,3 +190,12 @@ def test_catching_up_leaves_no_old_number_in_a_list_unless_it_says_so(store, adm
     assert results.catch_up(store, 0) == ["Bar 1"]
     assert results.catch_up(store, 60) == []
     assert g(search_results(store, Search()).rows[0]) == g_of(625)
+
+
+def test_unsegmented_fields_share_one_warning(store, admin):
+    sample = add_sample(store, admin)
+    add_segmented_field(store, admin, sample)
+    for seed in (1, 2):
+        fields.add_field(store, admin, sample.id, etched(squares(), seed), f"{seed}.png")
+    (warning,) = (text for text in current_result(store, sample.id).warnings if "not been segmented" in text)
+    assert "1.png" in warning and "2.png are left out" in warning
