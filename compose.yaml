@@ -3,6 +3,7 @@
 #   export POSTGRES_PASSWORD=$(openssl rand -hex 24)    # and keep it
 #   docker compose up --build --detach
 #   docker compose exec dashboard grainlib user add NAME
+#   docker compose run --rm --volume /mnt/backups/grainlib:/backup dashboard grainlib backup /backup
 
 x-grainlib: &grainlib
   build: .
