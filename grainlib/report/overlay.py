@@ -137,6 +137,9 @@ class _Canvas:
         edge = np.zeros(labels.shape, bool)
         edge[1:] = labels[1:] != labels[:-1]
         edge[:, 1:] |= labels[:, 1:] != labels[:, :-1]
+        # A shadow beside the line keeps it visible on bright metal.
+        shadow = cv2.dilate(edge.view(np.uint8), np.ones((2, 2), np.uint8))
+        cv2.copyTo(cv2.convertScaleAbs(self.picture, alpha=0.6), shadow, self.picture)
         self.picture.reshape(-1, 3)[np.flatnonzero(edge)] = _rgb(colour)
 
     def line(self, row: float, column: float, end_row: float, end_column: float) -> None:

@@ -71,3 +71,14 @@ def test_the_scale_bar_is_as_long_as_it_says():
     picture = phase_overlay(Micrograph(BLACK.pixels, calibration=Calibration(2)), PhaseMap(classes, ("matrix", "a")))
     assert picture[50, 50] == shade(colours.phase_colour(1), 0.45)
     assert (picture[389] == list(bytes.fromhex(colours.INK[1:]))).all(axis=1).sum() == 100 / 2
+
+
+def test_an_outline_has_a_shadow_on_bright_metal():
+    grain_map, white = as_map(squares()), Micrograph(np.full((400, 400), 255, np.uint8))
+    overlay = grain_overlay(white, grain_map, measure_field(grain_map, None))
+    middle = overlay[150:250, 150:250].reshape(-1, 3)
+    assert {tuple(pixel) for pixel in middle.tolist()} == {
+        (255,) * 3,
+        (153,) * 3,
+        tuple(bytes.fromhex(colours.OUTLINE[1:])),
+    }
