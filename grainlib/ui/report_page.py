@@ -5,9 +5,10 @@ import streamlit as st
 from grainlib.lab import reports, results, settings
 from grainlib.store.records import Kind, LabSettings, Result, Role
 from grainlib.ui.history import describe
-from grainlib.ui.pickers import id_in_address, link_to, nothing_yet, pick, pick_sample
+from grainlib.ui.pickers import id_in_address, link_to, pick, pick_sample
 from grainlib.ui.problems import show_warnings, showing_errors
 from grainlib.ui.session import current_store, current_user, may
+from grainlib.ui.standing import catch_up
 from grainlib.ui.text import escape, local_time
 
 KIND_NAMES = {Kind.GRAINS: "Grain size", Kind.PHASES: "Phases"}
@@ -15,8 +16,8 @@ _PAGE_OF = {Kind.GRAINS: "grain_size", Kind.PHASES: "phases"}
 _MOST_AWAITING = 10
 
 
-def pick_result() -> Result:
-    """The result that the address names, or else a sample's current one. With none, it ends the page."""
+def pick_result() -> Result | None:
+    """The result that the address names, or else the chosen sample's current one."""
     store = current_store()
     if "result" in st.query_params:
         result = results.get_result(store, id_in_address("result") or 0)
@@ -27,7 +28,7 @@ def pick_result() -> Result:
     sample = pick_sample()
     found = {kind.value: each for kind in Kind if (each := results.current_result(store, sample.id, kind))}
     if not found:
-        nothing_yet("This sample has no result to report yet.", "segment", "Segment it", sample=sample.id)
+        return None
     return found[pick("of", "Report on", {kind: KIND_NAMES[Kind(kind)] for kind in found})]
 
 
@@ -64,14 +65,15 @@ def show_approved_results(result: Result) -> None:
             link_to("report", escape(words), result=each.id)
 
 
-def show_awaiting(result: Result) -> None:
+def show_awaiting(shown: Result | None) -> None:
     """An approver's way to the next result to sign."""
     if not may(Role.APPROVER):
         return
+    catch_up()
     waiting = [
         each
         for each in reports.awaiting_approval(current_store(), 5 * _MOST_AWAITING)
-        if each.id != result.id and any(estimate.value is not None for estimate in each.estimates)
+        if (shown is None or each.id != shown.id) and any(estimate.value is not None for estimate in each.estimates)
     ]
     if waiting:
         st.markdown("**Awaiting approval**, newest first")

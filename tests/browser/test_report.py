@@ -24,7 +24,9 @@ def test_name_the_lab_approve_download_and_supersede(page, server):
     sample = add_sample(store, user, "<b>x</b> *a*_b_", dataset="Reports")
     revision = add_segmented_field(store, user, sample)
     first = results.current_result(store, sample.id)
-    page.goto(f"/report?sample={sample.id}")
+    page.goto(f"/report?sample={add_sample(store, user, 'Not measured', dataset='Reports').id}")
+    expect(page.get_by_text("no result to report yet")).to_be_visible()
+    page.get_by_role("link", name="<b>x</b> *a*_b_ · Reports: G 8.3").click()
     expect(page.locator(".st-key-report_preview img").first).to_be_visible()
 
     page.get_by_label("Lab name", exact=True).fill("Λ Metals")
