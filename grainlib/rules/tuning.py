@@ -131,5 +131,7 @@ def _search(recipe: Recipe, reference: Reference, threshold: Threshold, values: 
         curve = curve_with(values.min(), values.max(), sturges_steps * 2**halvings)
         if not curve.is_monotonic:
             break
-    peak = int(np.argmax(curve.scores))
-    return curve_with(curve.values[max(peak - 1, 0)], curve.values[min(peak + 1, len(scores) - 1)], _STEPS_AROUND_PEAK)
+    # A higher score can hide just before the highest stretch, or just after it.
+    highest = np.flatnonzero(np.array(curve.scores) == max(curve.scores))
+    low, high = np.take(curve.values, [highest[0] - 1, highest[-1] + 1], mode="clip")
+    return curve_with(low, high, _STEPS_AROUND_PEAK)
