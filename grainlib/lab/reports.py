@@ -5,7 +5,6 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,10 @@ from grainlib.images.micrograph import Micrograph
 from grainlib.lab.fields import load_micrograph
 from grainlib.lab.numbers import FieldState, GrainMethod, grain_numbers, is_measurable, phase_numbers
 from grainlib.lab.results import result_fields
-from grainlib.lab.revisions import get_segmentation, list_revisions, load_grain_map, load_phase_map
+from grainlib.lab.revisions import get_segmentation, load_grain_map, load_phase_map
 from grainlib.lab.runs import get_run
 from grainlib.lab.settings import lab_logo, lab_settings
+from grainlib.lab.trail import edits_of, measured_by, measurers_of
 from grainlib.measure.comparison import Conformity, judge
 from grainlib.report.grain_pdf import grain_report
 from grainlib.report.grain_tables import grain_document, grain_tables
@@ -91,6 +91,7 @@ def models_of(store: Store, result: Result, *, named: bool = False) -> list[Mode
 
 def particulars_of(store: Store, result: Result) -> Particulars:
     lab, sample, states = lab_settings(store), result.sample, result_fields(store, result.id)
+    names = {field.id: field.name for field, _ in states}
     details = {
         "Dataset": result.dataset_name,
         "Alloy": sample.alloy,
@@ -112,9 +113,15 @@ def particulars_of(store: Store, result: Result) -> Particulars:
         models=models_of(store, result, named=True),
         version=result.version,
         file_hashes=[(field.name, field.file_sha256) for field, _ in states],
-        edits=[edit for state in states for edit in _edits(store, result.kind, state)],
+        edits=[
+            Edit(names[each.field_id], each.change, Signature(each.created_by, each.created_at))
+            for each in edits_of(store, result)
+        ],
         warnings=result.warnings,
-        measured=Signature(result.created_by, result.created_at),
+        measured=measured_by(store, result),
+        changed=None
+        if result.created_by in measurers_of(store, result)
+        else Signature(result.created_by, result.created_at),
         approved=Signature(result.approved_by, result.approved_at)
         if result.approved_by and result.approved_at
         else None,
@@ -209,23 +216,6 @@ def _phase_images(store: Store, result: Result) -> Iterator[tuple[Micrograph, Ph
     for field, revision in _measured(result, result_fields(store, result.id)):
         if phase_map := load_phase_map(store, revision):
             yield load_micrograph(store, field, revision), phase_map
-
-
-def _edits(store: Store, kind: Kind, state: FieldState) -> Iterator[Edit]:
-    """What people did to the field since the segmentation that the result uses, and what still stands from before."""
-    field, last = state
-    layer = last.layer(kind)
-    history = [revision for revision in list_revisions(store, field.id) if revision.number <= last.number]
-    for before, revision in pairwise(history):
-        was, now = before.layer(kind), revision.layer(kind)
-        is_correction = (
-            was and now and layer and was != now and was.segmentation_id == now.segmentation_id == layer.segmentation_id
-        )
-        is_rescaled = before.calibration is not None and before.calibration != revision.calibration
-        reviews = [(each.exclusions, each.verdict, each.reason, each.manual_count) for each in (before, revision)]
-        is_run = (was and was.segmentation_id) != (now and now.segmentation_id)
-        if is_correction or is_rescaled or (reviews[0] != reviews[1] and not is_run):
-            yield Edit(field.name, revision.change, Signature(revision.created_by, revision.created_at))
 
 
 def _safe(name: str) -> str:

@@ -19,6 +19,8 @@ from grainlib.lab.fields import list_fields
 from grainlib.lab.numbers import FieldState, GrainMethod, inputs_of, is_measurable, measure
 from grainlib.lab.revisions import ConflictError, current_revisions
 from grainlib.lab.samples import change_sample, get_dataset, get_sample, require_outside_bin
+from grainlib.lab.trail import measurers_of
+from grainlib.report.particulars import Signature
 from grainlib.store.columns import now
 from grainlib.store.database import Store, fetch_all, insert
 from grainlib.store.derived import signature
@@ -65,11 +67,16 @@ def set_grain_method(store: Store, user: User, sample_id: int, method: GrainMeth
 
 
 def approve(store: Store, user: User, result_id: int) -> Result:
-    """Sign the sample's current result. Its author may do so only in a lab that has no other approver."""
+    """Sign the sample's current result. Someone who had a part in it may do so only if no approver had less."""
     result = get_result(store, result_id)
     bring_up_to_date(store, result.sample_id)
     if all(estimate.value is None for estimate in result.estimates):
         raise GrainlibError("This result has no number to approve.")
+    measurers = measurers_of(store, result)
+
+    def part_of(name: str) -> tuple[bool, bool]:
+        return name in measurers, name == result.created_by
+
     with acting(store, user, Role.APPROVER) as connection:
         (result,) = fetch_all(connection, Result, results.select().where(results.c.id == result_id))
         require_outside_bin(connection, result.sample_id)
@@ -77,9 +84,10 @@ def approve(store: Store, user: User, result_id: int) -> Result:
             raise ConflictError(f"{result.approved_by} has already approved this result.")
         if not result.is_current or connection.scalar(_change_to(result.sample_id)):
             raise ConflictError("The sample has changed since this result was made. Review the new result instead.")
-        others = live_accounts().where(users.c.role.in_([Role.APPROVER, Role.ADMIN]), users.c.name != user.name)
-        if result.created_by == user.name and connection.scalar(others):
-            raise NotAllowedError("You made the last change to this result, so a second person must approve it.")
+        approvers = connection.scalars(live_accounts().where(users.c.role.in_([Role.APPROVER, Role.ADMIN]))).all()
+        if any(part_of(name) < part_of(user.name) for name in approvers):
+            part = "helped to measure" if user.name in measurers else "made the last change to"
+            raise NotAllowedError(f"You {part} this result, so a second person must approve it.")
         signed = results.update().where(results.c.id == result_id)
         connection.execute(signed.values(approved_by=user.name, approved_at=now()))
     return get_result(store, result_id)
@@ -92,11 +100,11 @@ def bring_up_to_date(store: Store, sample_id: int) -> None:
         sample_fields = list_fields(store, sample_id)
         heads = current_revisions(store, sample_id)
         states = [(field, heads[field.id]) for field in sample_fields if field.id in heads]
-        outdated = {}
+        outdated, binned = {}, _binned_notes(store, sample_id)
         for kind in Kind:
-            current, inputs_sha256 = store.first(Result, _current(sample_id, kind)), _sign(kind, sample, states)
+            current, inputs_sha256 = store.first(Result, _current(sample_id, kind)), _sign(kind, sample, states, binned)
             if inputs_sha256 != (current.inputs_sha256 if current else None):
-                outdated[kind] = inputs_sha256 and _measure(store, kind, sample, states, inputs_sha256)
+                outdated[kind] = inputs_sha256 and _measure(store, kind, sample, states, binned, inputs_sha256)
         with store.writing() as connection:
             # If the mark is another by now, so may the sample be: go round again.
             if connection.execute(changed_samples.delete().where(changed_samples.c.id == change.id)).rowcount:
@@ -146,7 +154,17 @@ def _current(sample_id: int, kind: Kind) -> sa.Select[Any]:
     return results.select().filter_by(sample_id=sample_id, kind=kind, is_current=True)
 
 
-def _sign(kind: Kind, sample: Sample, states: Sequence[FieldState]) -> str | None:
+def _binned_notes(store: Store, sample_id: int) -> list[str]:
+    """An approver must learn of these as of rejected fields: the bin is no way to drop an unwelcome one."""
+    binned = fields.select().filter_by(sample_id=sample_id).order_by(fields.c.binned_at, fields.c.id)
+    return [
+        f"{field.name} is left out: moved to the bin by {Signature(field.binned_by, field.binned_at)}."
+        for field in store.all(Field, binned.where(fields.c.binned_at.is_not(None)))
+        if field.binned_by and field.binned_at
+    ]
+
+
+def _sign(kind: Kind, sample: Sample, states: Sequence[FieldState], binned: Sequence[str]) -> str | None:
     """Sign what a result of this kind depends on, so that finding phases does not replace an approved G."""
     if not any(is_measurable(kind, revision) for _, revision in states):
         return None
@@ -162,11 +180,12 @@ def _sign(kind: Kind, sample: Sample, states: Sequence[FieldState]) -> str | Non
             )
             for field, revision in states
         ],
+        *binned,
     )
 
 
 def _measure(
-    store: Store, kind: Kind, sample: Sample, states: Sequence[FieldState], inputs_sha256: str
+    store: Store, kind: Kind, sample: Sample, states: Sequence[FieldState], binned: Sequence[str], inputs_sha256: str
 ) -> dict[str, Any]:
     measured = measure(store, kind, sample, states)
     models = _models(store, kind, states)
@@ -177,7 +196,7 @@ def _measure(
         "dataset_name": get_dataset(store, sample.dataset_id).name,
         "models": models,
         "generated": any(field.generated for field, _ in states),
-        "warnings": (*measured.warnings, mixture) if len(models) > 1 else measured.warnings,
+        "warnings": (*measured.warnings, *binned, *[mixture] * (len(models) > 1)),
         "inputs_sha256": inputs_sha256,
         "version": __version__,
     }

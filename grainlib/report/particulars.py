@@ -46,6 +46,8 @@ class Particulars:
     """Besides those in the measurements, such as that a field was rejected."""
 
     measured: Signature | None = None
+    changed: Signature | None = None
+    """The last change to the sample, if someone else made it."""
     approved: Signature | None = None
     replaces: str = ""
     """The reference of the approved report that this one follows."""
@@ -56,6 +58,7 @@ class Particulars:
     def signatures(self) -> list[tuple[str, str]]:
         return [
             ("Measured by", str(self.measured or "not recorded")),
+            *([("Last changed by", str(self.changed))] if self.changed else []),
             ("Approved by", str(self.approved or "not approved")),
             *([("Replaces", self.replaces)] if self.replaces else []),
         ]

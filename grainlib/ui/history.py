@@ -9,6 +9,7 @@ import streamlit as st
 from grainlib import colours
 from grainlib.lab import bin as lab_bin
 from grainlib.lab import samples
+from grainlib.lab.trail import measured_by
 from grainlib.measure.grain_size import format_g
 from grainlib.measure.statistics import count_of
 from grainlib.report.wording import MISSING, number
@@ -72,7 +73,8 @@ def list_samples(search: history.Search, offset: int) -> history.Page[Entry]:
 def list_approved(search: history.Search, offset: int) -> history.Page[Entry]:
     def entry(result: Result) -> Entry:
         cells = {"Result": result.id, "Dataset": result.dataset_name, "Sample": result.sample.name}
-        cells |= {"Lot": result.sample.lot, "Value (95 % interval)": describe(result), "Measured by": result.created_by}
+        cells |= {"Lot": result.sample.lot, "Value (95 % interval)": describe(result)}
+        cells |= {"Measured by": measured_by(current_store(), result).name}
         cells |= {"Approved by": result.approved_by, "Approved": result.approved_at and local_time(result.approved_at)}
         cells |= {"Replaces": result.replaces_id, "Sample changed since": "no" if result.is_current else "yes"}
         return Entry(cells, _PAGE_OF[result.kind], {"result": result.id}, results=[result])

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from grainlib.lab import reports, results, settings
+from grainlib.lab import reports, results, settings, trail
 from grainlib.store.records import Kind, LabSettings, Result, Role
 from grainlib.ui.history import describe
 from grainlib.ui.pickers import id_in_address, link_to, pick, pick_sample
@@ -34,7 +34,8 @@ def pick_result() -> Result | None:
 
 def show_approval(result: Result) -> None:
     st.markdown(f"#### {escape(describe(result))}")
-    st.caption(escape(f"Result {result.id}, measured by {result.created_by} on {local_time(result.created_at)}"))
+    measured = trail.measured_by(current_store(), result)
+    st.caption(escape(f"Result {result.id}, measured by {measured.name} on {local_time(measured.at)}"))
     if result.approved_by and result.approved_at:
         signed = f"Approved by {result.approved_by} on {local_time(result.approved_at)}. This result is frozen."
         st.success(escape(signed), icon=":material/verified:")
@@ -79,7 +80,8 @@ def show_awaiting(shown: Result | None) -> None:
         st.markdown("**Awaiting approval**, newest first")
         with st.container(gap="xsmall"):
             for each in waiting[:_MOST_AWAITING]:
-                words = f"{each.sample.name} · {each.dataset_name}: {describe(each)}, by {each.created_by}"
+                by = trail.measured_by(current_store(), each).name
+                words = f"{each.sample.name} · {each.dataset_name}: {describe(each)}, by {by}"
                 link_to("report", escape(words), sample=each.sample_id, of=each.kind)
 
 

@@ -37,7 +37,7 @@ def pick_sample_view(kind: Kind, page: str) -> SampleView:
             raise NotFoundError(f"Result {result.id} is of {result.kind}, not {kind}. Open it from History.")
         with st.container(gap=None):
             st.markdown(f"**{escape(result.sample.name)}** · {escape(result.dataset_name)}")
-            made = f"Result {result.id} as it was on {local_time(result.created_at)}, by {result.created_by}"
+            made = f"Result {result.id} as it was on {local_time(result.created_at)}, changed by {result.created_by}"
             st.caption(escape(made))
         link_to(page, "Open the sample as it is now", sample=result.sample_id)
         return SampleView(result.sample, result, results.result_fields(store, result.id), is_current=False)

@@ -11,7 +11,7 @@ from pypdf import PdfReader
 
 from grainlib import __version__
 from grainlib.images.calibration import Calibration
-from grainlib.lab import fields, reports, results, revisions, settings
+from grainlib.lab import fields, reports, results, revisions, samples, settings
 from grainlib.lab.bin import move_to_bin
 from grainlib.lab.numbers import GrainMethod
 from grainlib.measure.manual import Clicks
@@ -60,6 +60,22 @@ def test_a_report_holds_all_that_a_lab_signs(store, team):
     assert ("Specification", "Pass: G must be 7 to 9") in reports.report_tables(store, result)["about"].rows
     assert fields.get_field(store, first.field_id).file_sha256 in text_of(content).replace(" ", "")
     assert len(PdfReader(io.BytesIO(content)).pages[0].images) == 1
+
+
+def test_a_report_names_those_who_measured_and_what_is_in_the_bin(store, team):
+    analyst, approver, admin = (team[role] for role in (Role.ANALYST, Role.APPROVER, Role.ADMIN))
+    sample = add_sample(store, admin)
+    replaced, binned = (add_segmented_field(store, admin, sample, seed=seed) for seed in range(2))
+    revision = revisions.import_map(store, analyst, replaced, squares(40), DRAWN, "Imported")
+    revision = revisions.set_verdict(store, approver, revision, Verdict.ACCEPTED)
+    revisions.import_map(store, admin, revision, PhaseMap(squares().classes, ("a", "b")), DRAWN, "Imported")
+    move_to_bin(store, admin, fields.get_field(store, binned.field_id))
+    samples.update_sample(store, admin, sample.id, lot="8")
+    result = results.current_result(store, sample.id)
+    about = " ".join(" ".join(row) for row in reports.report_tables(store, result)["about"].rows)
+    for text in (pdf_text(store, result), about):
+        assert "Measured by analyst, approver, 2" in text and "Last changed by admin, 2" in text
+        assert "field 2.png is left out: moved to the bin by admin, 2" in text
 
 
 def test_an_approved_report_stays_put_and_its_successor_names_it(store, admin):
@@ -127,10 +143,10 @@ def test_a_check_by_hand_is_printed_and_an_unused_circle_is_not_warned_of(store,
 
 
 def test_what_awaits_approval_is_neither_approved_nor_in_the_bin(store, admin):
-    samples = [add_sample(store, admin, name) for name in ("Signed", "Binned", "Older", "Newer")]
-    for sample in samples:
+    bars = [add_sample(store, admin, name) for name in ("Signed", "Binned", "Older", "Newer")]
+    for sample in bars:
         add_segmented_field(store, admin, sample)
-    signed, *_ = [results.current_result(store, sample.id) for sample in samples]
+    signed, *_ = [results.current_result(store, sample.id) for sample in bars]
     results.approve(store, admin, signed.id)
-    move_to_bin(store, admin, samples[1])
+    move_to_bin(store, admin, bars[1])
     assert [result.sample.name for result in reports.awaiting_approval(store, 9)] == ["Newer", "Older"]

@@ -173,6 +173,36 @@ def test_a_field_leaves_the_result_for_the_bin_and_returns(store, admin):
     assert g(current_result(store, sample.id)) == g(before)
 
 
+def test_a_field_in_the_bin_is_named_even_if_no_result_ever_held_it(store, team):
+    sample = add_sample(store, team["approver"])
+    add_segmented_field(store, team["approver"], sample)
+    before = current_result(store, sample.id)
+    field_id = add_segmented_field(store, team["approver"], sample, squares(40), seed=1).field_id
+    bin.move_to_bin(store, team["analyst"], fields.get_field(store, field_id))
+    without, when = current_result(store, sample.id), fields.get_field(store, field_id).binned_at
+    note = f"field 2.png is left out: moved to the bin by analyst, {when:%Y-%m-%d %H:%M} UTC."
+    assert (g(without), without.warnings) == (g(before), (*before.warnings, note))
+    bin.restore(store, team["analyst"], *bin.list_bin(store))
+    assert note not in current_result(store, sample.id).warnings
+    assert note in get_result(store, without.id).warnings
+
+
+@on_both_databases
+def test_someone_elses_later_change_does_not_let_a_measurer_approve(store, team):
+    sample = add_sample(store, team["approver"])
+    revision = add_segmented_field(store, team["approver"], sample)
+    for last in ("analyst", "admin"):
+        samples.update_sample(store, team[last], sample.id, lot=last)
+        with pytest.raises(NotAllowedError, match="helped to measure"):
+            approve(store, team["approver"], current_result(store, sample.id).id)
+    # Now every approver has measured, and the last change decides.
+    revisions.set_verdict(store, team["admin"], revision, Verdict.ACCEPTED)
+    result = current_result(store, sample.id)
+    with pytest.raises(NotAllowedError, match="a second person"):
+        approve(store, team["admin"], result.id)
+    assert approve(store, team["approver"], result.id).approved_by == "approver"
+
+
 def test_a_result_keeps_its_author_when_someone_else_runs_the_other_kind(store, team):
     sample = add_sample(store, team["approver"])
     revision = add_segmented_field(store, team["approver"], sample)
