@@ -11,8 +11,8 @@ with jobs:
     admin.show_jobs()
 with server:
     admin.show_workers()
-    if may(Role.ADMIN):
-        admin.show_changes()
-        with st.container(horizontal=True):
-            st.page_link("pages/account.py", label="Users and roles", icon=":material/group:")
-            st.page_link("pages/history.py", label="The bin", icon=":material/delete:", query_params={"list": "Bin"})
+if may(Role.ADMIN):
+    admin.show_changes()
+    with st.container(horizontal=True):
+        st.page_link("pages/account.py", label="Users and roles", icon=":material/group:")
+        st.page_link("pages/history.py", label="The bin", icon=":material/delete:", query_params={"list": "Bin"})

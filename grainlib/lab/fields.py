@@ -10,7 +10,7 @@ from grainlib.images.inputs import natural_order, page_name
 from grainlib.images.micrograph import Micrograph
 from grainlib.images.reading import read_micrograph
 from grainlib.images.settling import settle_scale
-from grainlib.lab.access import acting, require
+from grainlib.lab.access import acting, log, require
 from grainlib.lab.overviews import keep_overview
 from grainlib.lab.revisions import append, current_revision, head
 from grainlib.lab.samples import get_sample, mark_changed, require_outside_bin
@@ -72,6 +72,7 @@ def add_field(
             if known.binned_at:
                 connection.execute(update.values(binned_at=None, binned_by=None))
                 mark_changed(connection, user.name, sample_id)
+                log(connection, user, f"Restored the field {known.name}, by uploading it again")
             if sidecar and not known.sidecar:
                 connection.execute(update.values(as_read))
                 _settle_late_scale(connection, user, field_id, micrograph)

@@ -8,8 +8,10 @@ import sqlalchemy as sa
 
 from grainlib.errors import GrainlibError
 from grainlib.lab.access import acting, log
+from grainlib.measure.methods import Method
+from grainlib.report.wording import describe_limits
 from grainlib.store.database import NotFoundError, Store, fetch_all, insert
-from grainlib.store.records import Dataset, Limit, Sample, User
+from grainlib.store.records import GRAIN_SIZE, Dataset, Limit, Sample, User
 from grainlib.store.tables import changed_samples, datasets, sample_tags, sample_texts, samples
 from grainlib.store.text import clean, clean_name, fold
 
@@ -139,7 +141,25 @@ def _cleaned(details: Details) -> dict[str, Any]:
 
 def _differences(before: Dataset | Sample, values: Mapping[str, Any]) -> str:
     changed = {name: value for name, value in values.items() if getattr(before, name) != value}
-    return "; ".join(f"{name} from {getattr(before, name)!r} to {value!r}" for name, value in changed.items())
+    return "; ".join(
+        f"{name.replace('_', ' ')} from {_in_words(name, getattr(before, name))} to {_in_words(name, value)}"
+        for name, value in changed.items()
+    )
+
+
+def _in_words(detail: str, value: Any) -> str:
+    match detail:
+        case "limits":
+            value = ", ".join(
+                f"{each.quantity} {describe_limits(each.low, each.high, ' %' * (each.quantity != GRAIN_SIZE))}"
+                for each in value
+            )
+        case "tags":
+            value = ", ".join(f"{tag} = {text}" if text else tag for tag, text in value.items())
+        case "grain_method":
+            method = Method(value.get("method", Method.WHOLE_FIELD))
+            value = f"{method.label} of {value['target_grains']}" if method is Method.CIRCLE else method.label
+    return f"“{value}”" if value else "none"
 
 
 def _index(connection: sa.Connection, sample_id: int) -> None:

@@ -19,7 +19,7 @@ def lab_logo(store: Store) -> bytes | None:
 
 
 def set_lab_name(store: Store, user: User, name: str, address: str = "") -> None:
-    _change(store, user, f"Named the lab {clean(name)!r}", name=clean(name), address=clean(address))
+    _change(store, user, f"Named the lab “{clean(name)}”", name=clean(name), address=clean(address))
 
 
 def set_lab_logo(store: Store, user: User, image: bytes | None) -> None:

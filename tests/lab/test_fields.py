@@ -7,6 +7,7 @@ import tifffile
 from grainlib.errors import GrainlibError
 from grainlib.images.calibration import Calibration
 from grainlib.lab import bin, fields, revisions
+from grainlib.lab.access import recent_changes
 from tests.lab.fixtures import add_sample, etched, on_both_databases, png, squares
 
 
@@ -31,6 +32,7 @@ def test_a_field_comes_back_from_the_bin_when_it_is_uploaded_again(store, admin)
     field, _ = fields.add_field(store, admin, sample.id, etched(squares()), "a.png")
     bin.move_to_bin(store, admin, field)
     assert fields.add_field(store, admin, sample.id, etched(squares()), "a.png") == (field, True)
+    assert recent_changes(store)[0].change == "Restored the field a.png, by uploading it again"
 
 
 @pytest.mark.parametrize("content", [b"", b"a shopping list", etched(squares())[:999]], ids=["empty", "text", "cut"])

@@ -3,6 +3,8 @@ import pytest
 from grainlib.errors import GrainlibError
 from grainlib.lab import bin, fields, microscopes, results, samples, settings
 from grainlib.lab.access import recent_changes
+from grainlib.lab.numbers import GrainMethod
+from grainlib.measure.methods import Method
 from grainlib.store.history import Search, search_samples
 from grainlib.store.records import Limit
 from tests.lab.fixtures import add_sample, add_segmented_field, etched, on_both_databases, squares
@@ -16,7 +18,19 @@ def test_details_stay_as_typed_and_each_change_is_logged(store, admin):
     assert add_sample(store, admin, " =1+1 ") == sample
     assert samples.update_sample(store, admin, sample.id, lot="008").alloy == "<b>x</b>"
     (logged,) = recent_changes(store)
-    assert (logged.change, logged.created_by) == ("Sample =1+1: lot from '007' to '008'", admin.name)
+    assert (logged.change, logged.created_by) == ("Sample =1+1: lot from “007” to “008”", admin.name)
+
+
+def test_the_log_reads_as_plain_text(store, admin):
+    sample = add_sample(store, admin, limits=[Limit("G", 5.0)])
+    limits, tags = [Limit("G", 5.0, 7.5), Limit("pores", None, 2.0)], {"anneal": "950 °C", "rush": ""}
+    samples.update_sample(store, admin, sample.id, tags=tags, limits=limits)
+    results.set_grain_method(store, admin, sample.id, GrainMethod(Method.CIRCLE, 50))
+    assert [each.change for each in recent_changes(store)] == [
+        "Sample Bar 1: grain method from “Planimetric, whole field” to “Planimetric, Jeffries circle of 50”",
+        "Sample Bar 1: tags from none to “anneal = 950 °C, rush”; "
+        "limits from “G at least 5” to “G 5 to 7.5, pores at most 2 %”",
+    ]
 
 
 def test_a_renamed_dataset_is_found_by_its_new_name(store, admin):
