@@ -1,7 +1,8 @@
 """The viewer's correction tools. Give an editor's `tools` and `handle` to `show_viewer`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import streamlit as st
 
 from grainlib import colours
@@ -15,6 +16,7 @@ from grainlib.store.records import Revision, Role
 from grainlib.ui.session import current_store, current_user
 from grainlib.ui.viewer import Marks, Shape, Text, Tool, ViewerEvent
 
+_BOUNDARY_REACH_PX = 16
 _EXCLUDE = Tool("exclude", "Exclude", "stroke", "x", "Draw around an area to leave it out of every count.")
 _GRAIN_TOOLS = (
     Tool("merge", "Merge", "stroke", "m", "Drag across grains to join them, or click one and then the other."),
@@ -109,16 +111,18 @@ class GrainEditor(Editor):
     def shapes(self) -> list[Shape]:
         shapes: list[Shape] = [Marks(self.review.first_click, colours.TEST_FIGURE, "cross")]
         if doubt := self.review.doubt:
-            question = "Is this a boundary?" if doubt.count_change < 0 else "Is a boundary missing here?"
+            question = "Is this a boundary? K yes, B no" if doubt.count_change < 0 else "Is a boundary missing here?"
             at = doubt.column, doubt.row
             shapes += [Marks([at], colours.TEST_FIGURE, "ring"), Text(at, question, above_px=36)]
         return shapes
 
     def _own_tools(self) -> list[Tool]:
+        is_drawn = self.review.doubt is not None and self.review.doubt.count_change < 0
         return [
             *_GRAIN_TOOLS,
             Tool("next", "Next doubt", "button", "n", "Go to the next doubtful boundary.", self.has_doubts),
             Tool("keep", "Keep", "button", "k", "It is right as it is; go on.", self.review.doubt is not None),
+            Tool("join", "Not a boundary", "button", "b", "Merge the two grains that it parts; go on.", is_drawn),
         ]
 
     def _use(self, event: ViewerEvent) -> None:
@@ -134,8 +138,10 @@ class GrainEditor(Editor):
         assert grain_map is not None
         if event.tool != "next":
             grain_map, change = self._edit_for(grain_map, event, first_click).apply(grain_map, in_place=True)
+            if event.tool == "join":  # A third grain close by would keep the doubt open.
+                grain_map = replace(grain_map, doubts=tuple(d for d in grain_map.doubts if d != review.doubt))
             self.revision = revisions.edit_map(self.store, self.user, self.revision, grain_map, change)
-        if event.tool in ("next", "keep"):
+        if event.tool in ("next", "keep", "join"):
             self._go_to_next(grain_map)
         elif review.doubt not in grain_map.doubts:
             review.doubt = None
@@ -159,6 +165,8 @@ class GrainEditor(Editor):
                 return edits.Exclude(points)
         if self.review.doubt is None:
             raise GrainlibError("Go to a doubtful boundary first, with Next doubt.")
+        if event.tool == "join":
+            return _merge_across(grain_map, self.review.doubt)
         return edits.Confirm(self.review.doubt)
 
     def _go_to_next(self, grain_map: GrainMap) -> None:
@@ -169,3 +177,15 @@ class GrainEditor(Editor):
             review.visited.clear()
             raise GrainlibError("That was the last doubtful place in this field.")
         review.visited.add(review.doubt)
+
+
+def _merge_across(grain_map: GrainMap, doubt: Doubt) -> edits.Merge:
+    """Of the grain that the doubt lies in, and the nearest other one."""
+    top, left = (max(middle - _BOUNDARY_REACH_PX, 0) for middle in (doubt.row, doubt.column))
+    near = grain_map.labels[top : doubt.row + _BOUNDARY_REACH_PX, left : doubt.column + _BOUNDARY_REACH_PX]
+    others = np.argwhere((near > 0) & (near != grain_map.labels[doubt.row, doubt.column])) + np.array([top, left])
+    if doubt.count_change > 0 or not len(others):
+        raise GrainlibError("No boundary is drawn here. Keep it so, or draw one with Split.")
+    # A doubt lies above or to the left of its boundary, which settles a tie.
+    row, column = others[np.hypot(*(others - (doubt.row + 0.25, doubt.column + 0.25)).T).argmin()].tolist()
+    return edits.Merge((((doubt.column, doubt.row),), ((column, row),)))

@@ -93,19 +93,23 @@ def test_a_second_persons_change_is_never_overwritten(page, server, open_field):
 
 
 def test_doubts_are_walked_most_doubtful_first_and_settled(page, server, open_field):
-    doubts = Doubt(100, 110, -1, 0.45), Doubt(160, 200, 1, 0.3)
+    doubts = Doubt(100, 110, -1, 0.45), Doubt(48, 69, -1, 0.4), Doubt(160, 200, 1, 0.3)
     viewer, revision = open_field(replace(squares(), doubt=np.full((240, 320), 128, np.uint8), doubts=doubts))
     viewer.press("Doubt")
     viewer.wait()
     assert viewer.colour_at(50, 50, "Doubt")[3] == 128
-    for button, centre in [("Next doubt", [110.5, 100.5]), ("Keep", [200.5, 160.5])]:
+    for button, centre in [("Next doubt", [110.5, 100.5]), ("Keep", [69.5, 48.5]), ("Not a boundary", [200.5, 160.5])]:
         viewer.press(button)
         viewer.wait()
         assert viewer.root.evaluate("root => [root.viewer.view.centreX, root.viewer.view.centreY]") == centre
+    page.keyboard.press("b")
+    expect(viewer.root.get_by_role("alert")).to_contain_text("No boundary is drawn here")
+    expect_count(page, 191)
     viewer.press("Split")
     viewer.drag((200, 148), (200, 172))
-    expect_count(page, 193)
-    assert current_map(server, revision).doubts == ()
+    expect_count(page, 192)
+    settled = current_map(server, revision)
+    assert settled.doubts == () and settled.labels[40, 60] == settled.labels[40, 80] != settled.labels[60, 60]
 
 
 def test_a_flagged_field_counts_once_accepted_and_leaves_when_rejected(page, open_field):
