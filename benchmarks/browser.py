@@ -4,10 +4,16 @@ Gestures are timed inside the browser, from the pointer's release to the frame t
 """
 
 import io
+import re
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +22,15 @@ from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 from benchmarks.store import fill
 from grainlib.images.calibration import Calibration
-from grainlib.lab import fields, grain_runs, jobs, numbers, results, revisions
+from grainlib.lab import fields, grain_runs, jobs, numbers, results, revisions, runs
 from grainlib.lab.access import local_user
 from grainlib.learn.generate import generate_micrograph
 from grainlib.segment.grain_map import GrainMap
 from grainlib.store.database import Store
 from grainlib.store.records import Sample
 from grainlib.ui.navigation import PAGES
-from tests.browser.driving import WINDOW, Server, Viewer, find_chromium, metric, settle, working
-from tests.lab.fixtures import DRAWN, add_sample, png
+from tests.browser.driving import PATIENCE_MS, WINDOW, Server, Viewer, find_chromium, metric, settle, working
+from tests.lab.fixtures import DRAWN, add_sample, add_segmented_field, png
 
 USER = local_user()
 FIELD_SHAPE = (1200, 1600)
@@ -52,6 +58,7 @@ class Bench:
 
     def tab(self, address: str) -> Page:
         page = self.browser.new_page(viewport=WINDOW, base_url=self.server.url)
+        page.set_default_timeout(PATIENCE_MS)
         page.goto(address)
         settle(page)
         return page
@@ -148,6 +155,84 @@ _MOVE_SLIDER = """async (slider, value) => {
     await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
     return performance.now() - start;
 }"""
+
+
+def ten_users(bench: Bench) -> None:
+    """Each has a browser context and a field of one sample, while a worker segments another sample."""
+    store, rounds = bench.store, 10 if bench.is_full else 2
+    sample, other = add_sample(store, USER, "Shared"), add_sample(store, USER, "Segmented meanwhile")
+    own = [add_segmented_field(store, USER, sample, seed=seed) for seed in range(10)]
+    busy = [add_segmented_field(store, USER, other, seed=seed).field_id for seed in range(10)]
+    viewers = [Viewer(bench.tab(f"/grain_size?sample={sample.id}&field={each.field_id}")) for each in own]
+    for viewer in viewers:
+        viewer.press("Merge")
+    merges = [[(x, 20 + 20 * row) for x in (20, 60, 100)] for row in range(rounds)]
+    clicks = [[[v.on_screen(x + step, y) for x, y in row for step in (0, 20)] for v in viewers] for row in merges]
+
+    with _running_jobs(store, busy) as job_ids:
+        start = datetime.now(UTC)
+        for done, of_round in enumerate(clicks, 1):
+            # No tab is waited for until all have sent their writes.
+            for points in zip(*of_round, strict=True):
+                for viewer, point in zip(viewers, points, strict=True):
+                    viewer.page.mouse.click(*point)
+            for viewer in viewers:
+                expect(metric(viewer.page, "Grains")).to_have_text(f"{192 - 3 * done:.1f}")
+                settle(viewer.page)
+            pressed, shown = ("Accept", "Withdraw") if done % 2 else ("Withdraw", "Accept")
+            for viewer in viewers:
+                viewer.page.get_by_role("button", name=pressed, exact=True).dispatch_event("click")
+            for viewer in viewers:
+                viewer.page.get_by_role("button", name=shown, exact=True).wait_for()
+                settle(viewer.page)
+        end = datetime.now(UTC)
+    for viewer in viewers:
+        expect(viewer.page.get_by_test_id("stAlertContentError")).to_have_count(0)
+        viewer.page.close()
+
+    verdicts = islice(cycle(["Accepted", "Withdrew the verdict"]), rounds)
+    acknowledged = [change for verdict in verdicts for change in [*["Merged 2 grains"] * 3, verdict]]
+    measured = numbers.grain_numbers(store, results.current_result(store, sample.id)).fields
+    for first in own:
+        stored = revisions.list_revisions(store, first.field_id)[first.number :]
+        assert [revision.change for revision in stored] == acknowledged
+        labels = revisions.load_grain_map(store, stored[-1]).labels
+        assert all(labels[y, x] == labels[y, x + 20] for row in merges for x, y in row)
+        assert measured[first.field_id].whole_field.count == 192 - 3 * rounds
+    segmented = [made for field_id in busy for made in runs.list_segmentations(store, field_id) if made.run_id]
+    assert len(segmented) == len(job_ids) * len(busy)
+    meanwhile = sum(start < made.created_at < end for made in segmented)
+    assert meanwhile, "The worker wrote nothing while the users did."
+    log = bench.server.log.read_text()
+    assert not re.search("locked|busy|Traceback", log, re.IGNORECASE), log
+    print(
+        f"Ten users and a worker: all {10 * len(acknowledged)} acknowledged writes stored, "
+        f"with {meanwhile} fields segmented meanwhile and no error in the log",
+        flush=True,
+    )
+
+
+@contextmanager
+def _running_jobs(store: Store, field_ids: list[int]) -> Iterator[list[int]]:
+    """Keeps the worker segmenting these fields over and over. Gives the ids of its jobs."""
+    job_ids, stop = [], threading.Event()
+
+    def run_one() -> None:
+        job_ids.append(grain_runs.start_grain_run(store, USER, field_ids, "watershed").id)
+        _wait_for(store, job_ids[-1])
+
+    def keep_running() -> None:
+        while not stop.is_set():
+            run_one()
+
+    run_one()  # The worker may still be starting.
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(keep_running)
+        try:
+            yield job_ids
+        finally:
+            stop.set()
+        running.result()
 
 
 def mosaic(bench: Bench) -> None:
@@ -252,7 +337,7 @@ def _report_p95(what: str, times_ms: list[float], target_ms: float | None = None
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
-    part.__name__: part for part in (memory, drop_to_g, edits, slider, mosaic, pages)
+    part.__name__: part for part in (memory, drop_to_g, edits, slider, ten_users, mosaic, pages)
 }
 
 
