@@ -16,9 +16,9 @@ def test_every_style_is_seeded_and_consistently_labelled(style):
 
 
 def test_lines_lie_on_the_labels_boundaries():
-    micrograph, truth = generate_micrograph(2, (300, 300), 40)
-    line = boundaries(truth.labels)
-    brightness = [np.roll(micrograph.grey, shift, (0, 1))[line].mean() for shift in (-3, 0, 3)]
+    fields = [generate_micrograph(seed, (300, 300), 40) for seed in range(4)]
+    grey, line = np.stack([each.grey for each, _ in fields]), np.stack([boundaries(each.labels) for _, each in fields])
+    brightness = [np.roll(grey, shift, (1, 2))[line].mean() for shift in (-3, 0, 3)]
     assert brightness[1] < 0.9 * min(brightness[0], brightness[2])
 
 

@@ -41,6 +41,7 @@ def generate_micrograph(
     for chance, add in (
         (0.7 * look.marks, marks.add_pits),
         (0.2 * look.marks, marks.add_pits),
+        (0.25 * look.marks, marks.add_squiggles),
         (0.3 * look.marks, marks.add_scratches),
         (0.2 * look.marks, marks.add_stains),
         (surround_chance, surround.add_mount),
@@ -54,15 +55,25 @@ def generate_micrograph(
 
 def _draw_grains(canvas: Canvas, style: Style) -> None:
     if style.reveals_grains:  # Grains that nothing reveals are one.
-        canvas.labels = cells.grow_grains(canvas, canvas.grain_px, canvas.chance(style.ragged))
+        ragged = canvas.chance(style.ragged)
+        if canvas.chance(style.patchy):
+            canvas.labels = cells.grow_patchy_grains(canvas, ragged)
+        else:
+            canvas.labels = cells.grow_grains(canvas, canvas.grain_px, ragged)
     domains = cells.add_twins(canvas, canvas.between(*style.twinned_share) * canvas.chance(style.twinned))
     etch.tone_grains(canvas, style, domains)
     if canvas.chance(style.cells):
         network = cells.grow_grains(canvas, canvas.grain_px / 2)
         canvas.shade *= 1 - 0.6 * etch.draw_lines(canvas, network, 0.04 * canvas.grain_px, 0.1)
     etch.etch_lines(canvas, style, domains)
+    if canvas.chance(style.veined):
+        etch.add_veins(
+            canvas, style, cells.grow_grains(canvas, canvas.between(0.5, 0.9) * canvas.grain_px, ragged=True)
+        )
+    visibility = max(*np.abs(style.line_depth), 2 * style.contrast[1])
+    if canvas.chance(style.textured / 3):
+        texture.roughen_some_grains(canvas, domains, visibility * canvas.log_between(0.08, 0.45))
     if canvas.chance(style.textured):
-        visibility = max(*np.abs(style.line_depth), 2 * style.contrast[1])
         texture.add_inner_texture(canvas, domains, visibility * canvas.log_between(0.02, 0.3))
     for chance, add in (
         (style.lath_filled, texture.add_laths),

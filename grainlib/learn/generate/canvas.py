@@ -61,6 +61,12 @@ class Canvas:
     def rough_noise(self, size_in_grains: float) -> Field:
         return 0.8 * self.noise(size_in_grains) + 0.5 * self.noise(size_in_grains / 2.7)
 
+    def warped(self, field: Field, wavelength_in_grains: float, amplitude_in_grains: float) -> Field:
+        amplitude_px = amplitude_in_grains * self.grain_px
+        x, y = (axis + self.rough_noise(wavelength_in_grains) * amplitude_px for axis in self.coordinates())
+        moved = cv2.remap(field.astype(np.float32), x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
+        return moved.astype(field.dtype)
+
     def per_region(self, regions: Field, values: Field) -> Field:
         """Paint each region with its entry of `values`, which is repeated if it is too short."""
         return np.take(values.astype(np.float32), regions, axis=0, mode="wrap")

@@ -20,6 +20,14 @@ def add_inner_texture(canvas: Canvas, domains: Field, strength: float) -> None:
     canvas.shade *= np.exp(strength * texture * canvas.per_region(domains, amounts))
 
 
+def roughen_some_grains(canvas: Canvas, domains: Field, strength: float) -> None:
+    """The etch attacks some orientations so hard that they turn dark with pits."""
+    is_rough = canvas.per_region(domains, canvas.rng.random(251)) < canvas.between(0.05, 0.4)
+    amounts = is_rough * canvas.per_region(domains, canvas.rng.uniform(0.3, 1, 241))
+    pitting = (canvas.rough_noise(canvas.log_between(0.025, 0.09)) + canvas.between(-0.3, 1.2)).clip(0)
+    canvas.shade *= np.exp(-strength * amounts * pitting)
+
+
 def stripes(canvas: Canvas, regions: Field, spacing_in_grains: float) -> Field:
     """Streaks of unit variance, which run in a different direction in each region."""
     angles, (x, y) = canvas.rng.uniform(0, np.pi, 251), canvas.coordinates()
@@ -56,7 +64,7 @@ def add_laths(canvas: Canvas) -> None:
 
 def fill_without_grains(canvas: Canvas) -> None:
     """Laths, lamellae, dendrite-like mazes, crowded particles or mere noise."""
-    kind = canvas.rng.choice(["laths", "lamellae", "maze", "dispersion", "noise"], p=[0.42, 0.12, 0.12, 0.2, 0.14])
+    kind = canvas.rng.choice(["laths", "lamellae", "maze", "dispersion", "noise"], p=[0.38, 0.12, 0.1, 0.3, 0.1])
     picture: Field
     if kind == "laths":
         picture = 1.7 * needles(canvas, canvas.log_between(0.2, 2), canvas.between(1, 2.5))
@@ -73,7 +81,9 @@ def fill_without_grains(canvas: Canvas) -> None:
         count = canvas.count(canvas.between(0.1, 0.5) / (np.pi * radius**2))
         radii_px = canvas.grain_px * canvas.rng.lognormal(np.log(radius), 0.35, count)
         softness = blurred(discs(canvas, canvas.places(count), radii_px), 0.35 * radius * canvas.grain_px)
-        picture = (softness > 0.55) * (-canvas.between(3, 10) if canvas.chance(0.8) else 2.0)
+        picture = (softness > 0.55) * (-canvas.log_between(1, 10) if canvas.chance(0.7) else 2.0)
+        if canvas.chance(0.5):  # They stand in relief, and their edges glow.
+            picture += canvas.between(0.5, 3) * np.exp(-(((softness - 0.5) / canvas.between(0.08, 0.2)) ** 2))
     else:
         picture = canvas.rough_noise(canvas.log_between(0.02, 0.5))
     canvas.shade *= np.exp(canvas.log_between(0.06, 0.6) * blurred(picture, canvas.between(0.3, 1)))
