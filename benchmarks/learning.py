@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.measure import timed
 from grainlib.learn.evaluation import evaluate_grains
 from grainlib.learn.generate import generate_micrograph
-from grainlib.learn.loop import Budget
+from grainlib.learn.loop import Budget, Course
 from grainlib.learn.metrics import grain_scores
 from grainlib.learn.sets import LabelledField
 from grainlib.learn.train_unet import train_unet
@@ -43,9 +43,10 @@ def measure(shape: tuple[int, int], unet: Path) -> None:
 
 def main() -> None:
     micrograph, truth = generate_micrograph(0, grain_px=70)
+    course = Course(Budget(steps=100))
     with TemporaryDirectory() as folder:
         unet, fields = Path(folder, "unet"), [LabelledField(micrograph, truth.labels, truth.classes)]
-        timed("100 steps of unet training", "", lambda: train_unet(fields, unet, Budget(steps=100), kind="grains"), 1)
+        timed("100 steps of unet training", "", lambda: train_unet(fields, unet, course, kind="grains"), 1)
         for shape in [(768, 1024), (1200, 1600), *[(4000, 5000)] * ("--full" in sys.argv)]:
             measure(shape, unet)
 

@@ -1,20 +1,23 @@
 """How fast the rule editor follows a slider, in Chromium: `python -m benchmarks.rule_editor [--full]`.
 
 Each move is timed in the browser, from the slider's event to the frame with the new overlay, fractions and IoU.
-`--full` adds 20,000 regions, and five users at once.
+`--full` adds 20,000 regions, and five users at once while a job runs.
 """
 
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import Browser, expect, sync_playwright
 
-from grainlib.lab import fields, recipes, regions
+from grainlib.lab import fields, grain_runs, jobs, recipes, regions
 from grainlib.lab.access import local_user
+from grainlib.learn.generate import generate_micrograph
 from grainlib.rules.recipe import Threshold
 from grainlib.rules.sorting import sort_regions
+from grainlib.store.records import Job
 from tests.browser.driving import WINDOW, Server, Viewer, find_chromium
 from tests.lab.fixtures import add_sample, png
 from tests.rules.scenes import dispersion, recipe_with, regions_of
@@ -53,8 +56,9 @@ def main() -> None:
         for count, users, target_ms in cases:
             times_ms = _time_moves(server, browser, count, users)
             target = f" (target {target_ms} ms)" if target_ms else ""
+            job = " and a job" if users > 1 else ""
             print(
-                f"Rule change, {count:,} regions in each of {_FIELDS} fields, {users} at work: "
+                f"Rule change, {count:,} regions in each of {_FIELDS} fields, {users} at work{job}: "
                 f"median {np.median(times_ms):.0f} ms, p95 {np.percentile(times_ms, 95):.0f} ms{target}"
             )
 
@@ -74,9 +78,13 @@ def _time_moves(server: Server, browser: Browser, count: int, users: int) -> lis
         Viewer(page).click(8, 8)
         page.get_by_role("button", name="a", exact=True).click()  # An example, so that there is an IoU to follow.
         expect(page.locator(".summary")).to_contain_text("IoU")
+    job = _start_long_job(server) if users > 1 else None
     for page in pages:
         page.get_by_role("slider", name="Brightness below").evaluate(_START_MOVES, [_MOVES, 150 * users])
     times_ms = [time_ms for page in pages for time_ms in page.evaluate("window.times")]
+    if job:
+        assert not jobs.get_job(store, job.id).is_finished
+        jobs.cancel_job(store, user, job.id)
 
     last = float(pages[0].get_by_role("spinbutton", name="Brightness below").input_value())
     moved = _RECIPE.with_thresholds({Threshold(0, "where", "brightness", "below"): last})
@@ -85,6 +93,16 @@ def _time_moves(server: Server, browser: Browser, count: int, users: int) -> lis
     for page in pages:
         page.close()
     return times_ms
+
+
+def _start_long_job(server: Server) -> Job:
+    store, user, pixels = server.store, local_user(), generate_micrograph(0, (1200, 1600), 25)[0].pixels
+    sample = add_sample(store, user, "Busy")
+    added = [fields.add_field(store, user, sample.id, png(np.roll(pixels, n, 1)), f"{n}.png")[0] for n in range(40)]
+    job = grain_runs.start_grain_run(store, user, [field.id for field in added])
+    while jobs.get_job(store, job.id).share_done == 0:
+        time.sleep(0.2)
+    return job
 
 
 if __name__ == "__main__":

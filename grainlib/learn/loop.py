@@ -40,6 +40,17 @@ class Budget:
         return max(seconds / 60 / self.minutes, steps / self.steps)
 
 
+@dataclass(frozen=True)
+class Course:
+    """How long a training runs, where it keeps its place, and whom it tells."""
+
+    budget: Budget
+    checkpoint: Path | None = None
+    """If this file exists, training goes on from it. The caller deletes it once the weights are saved."""
+    progress: Progress = silent
+    on_loss: Callable[[LossCurve], None] | None = None
+
+
 def fast_optimisers(network: nn.Module, rate: float, weight_decay: float = 0.05) -> list[torch.optim.Optimizer]:
     """Muon for the hidden kernels and AdamW for the rest. Moves `network` to the best device first."""
     channels_last(network).to(best_device())
@@ -66,18 +77,13 @@ def fit(
     network: nn.Module,
     optimisers: Sequence[torch.optim.Optimizer],
     batch_loss: Callable[[np.random.Generator], Tensor],
-    budget: Budget,
-    *,
-    seed: int = 0,
-    checkpoint: Path | None = None,
-    progress: Progress = silent,
-    on_loss: Callable[[LossCurve], None] | None = None,
+    course: Course,
 ) -> LossCurve:
     """Train `network` in place.
 
     `batch_loss` draws a batch with the generator that it is given, and returns its loss; it runs under autocast.
-    If the file `checkpoint` exists, training goes on from it. The caller deletes it once the weights are saved.
     """
+    budget, checkpoint = course.budget, course.checkpoint
     device = next(network.parameters()).device
     dtype = fastest_dtype(device)
     peak_rates = [group["lr"] for optimiser in optimisers for group in optimiser.param_groups]
@@ -96,7 +102,7 @@ def fit(
         for group, peak in zip(groups, peak_rates, strict=True):
             group["lr"] = peak * _rate_share(step, spent)
         with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
-            loss = batch_loss(np.random.default_rng([seed, step]))
+            loss = batch_loss(np.random.default_rng(step))
         network.zero_grad()
         loss.backward()
         for optimiser in optimisers:
@@ -115,9 +121,9 @@ def fit(
         if seconds - reported_s >= REPORT_EVERY_S or spent == 1:
             curve.append((step, fmean(losses)))
             reported_s, losses = seconds, []
-            if on_loss:
-                on_loss(curve)
-            progress(spent, f"Training: step {step}, loss {curve[-1][1]:.3f}")
+            if course.on_loss:
+                course.on_loss(curve)
+            course.progress(spent, f"Training: step {step}, loss {curve[-1][1]:.3f}")
     network.eval()
     return curve
 

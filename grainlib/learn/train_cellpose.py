@@ -1,7 +1,7 @@
 """Fine-tune Cellpose-SAM by the recipe of the paper that applied it to 316L."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from grainlib.atomic import write_atomically
-from grainlib.learn.loop import Budget, LossCurve, fit
+from grainlib.learn.loop import Course, LossCurve, fit
 from grainlib.learn.plan import CELLPOSE_BATCH_SIZE, CELLPOSE_COPIES
 from grainlib.learn.sets import LabelledField
-from grainlib.progress import Progress, silent
 from grainlib.segment.cellpose_sam import FLOW_GAIN, TILE_PX, normalised, read_checkpoint, specimen_levels
 from grainlib.segment.cellpose_settings import FILENAME, REPOSITORY
 from grainlib.segment.device import best_device
@@ -30,17 +29,9 @@ WEIGHT_DECAY = 0.2
 _UNKNOWN = -1
 
 
-def train_cellpose(
-    fields: Sequence[LabelledField],
-    out: Path,
-    budget: Budget,
-    parent: Path | None = None,
-    checkpoint: Path | None = None,
-    progress: Progress = silent,
-    on_loss: Callable[[LossCurve], None] | None = None,
-) -> LossCurve:
+def train_cellpose(fields: Sequence[LabelledField], out: Path, course: Course, parent: Path | None = None) -> LossCurve:
     """Learn from `fields`, starting from `parent` or the published weights, and write the weights to `out`."""
-    network = read_checkpoint(find_weights(REPOSITORY, FILENAME, parent, progress).path).to(best_device())
+    network = read_checkpoint(find_weights(REPOSITORY, FILENAME, parent, course.progress).path).to(best_device())
 
     def batch_loss(rng: np.random.Generator) -> Tensor:
         examples = []
@@ -57,7 +48,7 @@ def train_cellpose(
         return loss
 
     optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=WEIGHT_DECAY)
-    curve = fit(network, [optimiser], batch_loss, budget, checkpoint=checkpoint, progress=progress, on_loss=on_loss)
+    curve = fit(network, [optimiser], batch_loss, course)
     tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
     write_atomically(out, safetensors.torch.save(tensors, {"grainlib": json.dumps({"kind": CELLPOSE_SAM})}))
     return curve

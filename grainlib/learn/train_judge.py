@@ -14,7 +14,7 @@ from grainlib.segment.grainnet.evidence import Evidence
 from grainlib.segment.grainnet.judge import features, learned_judge
 from grainlib.segment.partition import Judge, Neighbours, by_threshold, partition
 
-_HIDDEN = 24
+_HIDDEN = 32
 _PASSES = 3
 
 

@@ -1,6 +1,6 @@
 """Train a `unet` on phase labels or on grain boundaries. Only the pixels that have a label teach it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from grainlib.errors import GrainlibError
-from grainlib.learn.loop import Budget, LossCurve, fast_optimisers, fit
+from grainlib.learn.loop import Course, LossCurve, fast_optimisers, fit
 from grainlib.learn.metrics import boundaries
 from grainlib.learn.sets import Kind, LabelledField, phases_in
-from grainlib.progress import Progress, silent
 from grainlib.segment import unet
 from grainlib.segment.device import best_device
 from grainlib.segment.gaps import distance_to
@@ -50,11 +49,8 @@ class _Scene:
 def train_unet(
     fields: Sequence[LabelledField],
     out: Path,
-    budget: Budget,
+    course: Course,
     parent: Path | None = None,
-    checkpoint: Path | None = None,
-    progress: Progress = silent,
-    on_loss: Callable[[LossCurve], None] | None = None,
     *,
     kind: Kind,
     names: Sequence[str] = (),
@@ -78,7 +74,7 @@ def train_unet(
         return _loss(network(inputs.contiguous(memory_format=torch.channels_last)).float(), shares / 255)
 
     optimisers = fast_optimisers(network, RATE / 4 if parent else RATE)
-    curve = fit(network, optimisers, batch_loss, budget, checkpoint=checkpoint, progress=progress, on_loss=on_loss)
+    curve = fit(network, optimisers, batch_loss, course)
     save_network(network, out, file_kind, view.model_dump())
     return curve
 

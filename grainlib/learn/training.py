@@ -2,16 +2,14 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 
-from grainlib.errors import GrainlibError
 from grainlib.learn.evaluation import evaluate_grains, evaluate_phases
-from grainlib.learn.loop import Budget, LossCurve
+from grainlib.learn.loop import Budget, Course, LossCurve
 from grainlib.learn.metrics import Scores
 from grainlib.learn.outcome import Outcome
 from grainlib.learn.plan import Plan
-from grainlib.learn.sets import LabelledField
+from grainlib.learn.sets import LabelledField, require_labels
 from grainlib.learn.train_cellpose import train_cellpose
 from grainlib.learn.train_grains import train_grainnet
 from grainlib.learn.train_unet import train_unet
@@ -37,22 +35,19 @@ def train(
 
     A grain `unet` with no parent is compared with the default model, which the lab would use otherwise.
     """
-    if blank := [field.name for field in (*fields, *held_out) if not field.known.any()]:
-        raise GrainlibError(f"Nothing is labelled in {', '.join(blank)}.")
+    require_labels([*fields, *held_out])
     before = None
     if held_out and (plan.parent or plan.kind == "grains"):
         model = DEFAULT_MODEL if plan.model == UNET and not plan.parent else plan.model
         before = _score(plan, model, plan.parent, held_out, part_of(progress, 0, 0.02))
 
-    budget = Budget(*plan.limits(len(fields)), clock)
-    learning = part_of(progress, 0.02, 0.98)
+    course = Course(Budget(*plan.limits(len(fields)), clock), checkpoint, part_of(progress, 0.02, 0.98), on_loss)
     if plan.model == UNET:
-        learn = partial(train_unet, kind=plan.kind, names=plan.phase_names)
-        curve = learn(fields, out, budget, plan.parent, checkpoint, learning, on_loss)
+        curve = train_unet(fields, out, course, plan.parent, kind=plan.kind, names=plan.phase_names)
     elif plan.model == CELLPOSE_SAM:
-        curve = train_cellpose(fields, out, budget, plan.parent, checkpoint, learning, on_loss)
+        curve = train_cellpose(fields, out, course, plan.parent)
     else:
-        curve = train_grainnet(fields, out, budget, plan.parent or SHIPPED_WEIGHTS, checkpoint, learning, on_loss)
+        curve = train_grainnet(fields, out, course, plan.parent or SHIPPED_WEIGHTS)
 
     after = _score(plan, plan.model, out, held_out, part_of(progress, 0.98, 1)) if held_out else None
     trained_on, scored_on = (tuple(field.name for field in side) for side in (fields, held_out))

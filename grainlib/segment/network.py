@@ -1,8 +1,9 @@
 """The compact residual U-Net behind `grainnet` and `unet`, and its weights files."""
 
 import copy
+import fnmatch
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,8 @@ from grainlib.atomic import write_atomically
 from grainlib.errors import GrainlibError
 from grainlib.segment.device import best_device, fastest_dtype
 
-WIDTHS = (32, 64, 96, 128)
-STRIDE_PX = 2 ** len(WIDTHS)
+LEVELS = 4
+STRIDE_PX = 2**LEVELS
 """Inputs are a multiple of this on each side."""
 
 
@@ -47,20 +48,22 @@ class UNet(nn.Module):
     which costs a quarter of the usual design and loses little on lines one pixel wide.
     """
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, widths: Sequence[int] = (32, 64, 96, 128), depths: Sequence[int] = (1, 1, 2, 2)
+    ) -> None:
         super().__init__()
         self.shrink = nn.ModuleList(
             _Convolution(before, after, size=4 if level == 0 else 2, stride=2)
-            for level, (before, after) in enumerate(pairwise((inputs, *WIDTHS)))
+            for level, (before, after) in enumerate(pairwise((inputs, *widths)))
         )
         # Depth is cheap at the coarse levels, and that is where whole grains are in view.
         self.encode = nn.ModuleList(
             nn.Sequential(*(_Residual(width) for _ in range(depth)))
-            for width, depth in zip(WIDTHS, (1, 1, 2, 2), strict=True)
+            for width, depth in zip(widths, depths, strict=True)
         )
-        self.narrow = nn.ModuleList(_Convolution(coarse, fine, size=1) for fine, coarse in pairwise(WIDTHS))
-        self.decode = nn.ModuleList(_Residual(width) for width in WIDTHS[:-1])
-        self.head = nn.Conv2d(WIDTHS[0], 4 * outputs, 3, padding=1)
+        self.narrow = nn.ModuleList(_Convolution(coarse, fine, size=1) for fine, coarse in pairwise(widths))
+        self.decode = nn.ModuleList(_Residual(width) for width in widths[:-1])
+        self.head = nn.Conv2d(widths[0], 4 * outputs, 3, padding=1)
 
     def forward(self, image: Tensor) -> Tensor:
         levels, features = [], image
@@ -107,7 +110,11 @@ def channels_last(network: nn.Module) -> nn.Module:
 
 def save_network(network: UNet, path: Path, kind: str, notes: Mapping[str, Any] | None = None) -> None:
     """Write a safetensors file that says what `kind` of model it is, with any JSON `notes`."""
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
+    # Kernels lose nothing that matters at half precision, and they are nearly all of the file.
+    tensors = {
+        name: (tensor.half() if tensor.ndim == 4 else tensor).cpu().contiguous()
+        for name, tensor in network.state_dict().items()
+    }
     description = {"kind": kind, "notes": dict(notes or {})}
     write_atomically(path, safetensors.torch.save(tensors, {"grainlib": json.dumps(description)}))
 
@@ -119,7 +126,7 @@ def load_network(path: Path, kind: str) -> tuple[UNet, dict[str, Any]]:
             description = json.loads((file.metadata() or {})["grainlib"])
         found = description["kind"]
         tensors = safetensors.torch.load_file(path)
-        network = UNet(tensors["shrink.0.0.weight"].shape[1], len(tensors["head.bias"]) // 4)
+        network = _shaped_like(tensors)
         network.load_state_dict(tensors)
     except FileNotFoundError:
         raise GrainlibError(f"There is no weights file {path}.") from None
@@ -128,3 +135,9 @@ def load_network(path: Path, kind: str) -> tuple[UNet, dict[str, Any]]:
     if found != kind:
         raise GrainlibError(f"{path.name} holds a {found} model, not a {kind} model.")
     return network, description.get("notes", {})
+
+
+def _shaped_like(tensors: Mapping[str, Tensor]) -> UNet:
+    kernels = [tensors[f"shrink.{level}.0.weight"] for level in range(LEVELS)]
+    depths = [len(fnmatch.filter(tensors, f"encode.{level}.*.first.0.weight")) for level in range(LEVELS)]
+    return UNet(kernels[0].shape[1], len(tensors["head.bias"]) // 4, [len(kernel) for kernel in kernels], depths)

@@ -5,7 +5,7 @@ import torch
 
 from grainlib import GrainlibError
 from grainlib.learn import loop
-from grainlib.learn.loop import Budget, fast_optimisers, fit
+from grainlib.learn.loop import Budget, Course, fast_optimisers, fit
 from grainlib.segment.network import UNet
 
 
@@ -26,7 +26,7 @@ def train(checkpoint=None, stop_at=2.0):
         if share_done >= stop_at:
             raise StoppedError
 
-    return network, fit(network, optimisers, batch_loss, Budget(steps=4), checkpoint=checkpoint, progress=progress)
+    return network, fit(network, optimisers, batch_loss, Course(Budget(steps=4), checkpoint, progress))
 
 
 def test_resumed_training_ends_where_unbroken_training_does(tmp_path, monkeypatch):

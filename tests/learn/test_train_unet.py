@@ -8,7 +8,7 @@ from grainlib.images.calibration import Calibration
 from grainlib.images.micrograph import Micrograph
 from grainlib.learn import train_unet as module
 from grainlib.learn.evaluation import evaluate_grains, evaluate_phases
-from grainlib.learn.loop import Budget
+from grainlib.learn.loop import Budget, Course
 from grainlib.learn.metrics import boundaries
 from grainlib.learn.sets import LabelledField
 from grainlib.learn.train_unet import _choose_view, train_unet
@@ -21,7 +21,7 @@ from tests.learn.test_metrics import squares
 def train_briefly(field, out, kind):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "CROP_PX", 48)
-        train_unet([field], out, Budget(steps=50), kind=kind)
+        train_unet([field], out, Course(Budget(steps=50)), kind=kind)
     return out
 
 

@@ -93,7 +93,7 @@ def test_no_grains_no_g(model, pixels):
 def test_martensite_is_refused(model, reference_data):
     found = model.segment(read_micrograph(reference_data / "assorted/s50c_martensite.jpg"))
     assert g_of(found) is None
-    assert "etch" in found.refusal
+    assert "laths" in found.refusal
 
 
 def test_the_mount_is_excluded(model, reference_data):
@@ -102,8 +102,8 @@ def test_the_mount_is_excluded(model, reference_data):
     assert (classes[430:1540] == PixelClass.GRAIN).mean() > 0.97
 
 
-def test_watershed_finds_clean_dark_boundaries(example):
-    micrograph, truth = example
+def test_watershed_finds_clean_dark_boundaries():
+    micrograph, truth = generate_micrograph(4, (600, 800), 40)
     assert grain_scores(truth.labels, load_model("watershed").segment(micrograph).labels)["ap50"] > 0.6
     assert load_model("watershed").segment(Micrograph(np.full((300, 300), 128, np.uint8))).refusal
 

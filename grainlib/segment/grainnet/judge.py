@@ -4,7 +4,7 @@ The network's planes are faint where it is unsure of a boundary's place, and cro
 threshold suits both, so a perceptron weighs each border against the regions on its two sides.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,28 @@ from grainlib.segment.partition import Judge, Neighbours
 
 
 def features(found: Neighbours) -> NDArray[np.float32]:
-    """A row for each border: its size and mean evidence, then those of its smaller and its larger region."""
+    """A row for each border: its size and mean evidence, those of its smaller and larger region, and their rims."""
 
     def described(sums: NDArray[Any]) -> NDArray[Any]:
         size_px = np.maximum(sums[0], 1)
         return np.vstack([np.log(size_px.clip(max=5000)) / 2 - 2, 4 * sums[1:] / size_px - 2]).astype(np.float32)
 
     (smaller, larger), regions = found.by_size(), described(found.regions)
-    return np.vstack([described(found.borders), regions[:, smaller], regions[:, larger]]).T
+    rows = [described(found.borders), regions[:, smaller], regions[:, larger], *_rims(found, smaller, larger)]
+    return np.vstack(rows, dtype=np.float32).T
+
+
+def _rims(found: Neighbours, *sides: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """For the region on each side: the border's share of its rim, the evidence along the rest, and its shape."""
+    ends, count = np.r_[found.first, found.second], found.regions.shape[1]
+    borders, neighbours = found.borders[:3], np.bincount(ends, minlength=count)
+    rims = np.array([np.bincount(ends, np.tile(sums, 2), count) for sums in borders])
+    for region in sides:
+        rim_px, rest = rims[0, region], rims[:, region] - borders
+        yield 4 * borders[0] / rim_px - 1
+        yield 4 * rest[1:] / (rest[0] + 1) - 2
+        yield np.log(rim_px**2 / found.regions[0, region].clip(1)) - 2.5
+        yield np.log(neighbours[region]) - 1.5
 
 
 def learned_judge(parameters: Sequence[Any]) -> Judge:
