@@ -10,6 +10,8 @@ import torch
 from numpy.typing import NDArray
 
 from grainlib.learn.generate import generate_micrograph
+from grainlib.learn.generate.canvas import Canvas, blurred
+from grainlib.learn.generate.marks import add_pits
 from grainlib.segment.grain_map import GrainMap, PixelClass
 from grainlib.segment.grainnet import planes
 
@@ -81,7 +83,27 @@ class RealExamples:
         shares = np.array([np.sqrt(scene.labels.size) / scene.grain_px for scene in self.scenes])
         scene = self.scenes[rng.choice(len(shares), p=shares / shares.sum())]
         rgb, labels, classes = _cut_obliquely(scene, _seen_grain_px(rng, self.other_sizes) / scene.grain_px, rng)
-        return _example(rgb, labels, classes, rng)
+        return _example(_retaken(rgb, rng), labels, classes, rng)
+
+
+def _retaken(rgb: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+    """With the flaws of a worse day, which generated scenes have already and a lab's few chosen fields do not."""
+    canvas = Canvas(rng, (EXAMPLE_PX, EXAMPLE_PX), planes.WORKING_GRAIN_PX)
+    picture = rgb.astype(np.float32)
+    if canvas.chance(0.25):  # Out of focus in parts.
+        picture += canvas.noise(4).clip(0, 1)[..., None] * (blurred(picture, canvas.between(0.6, 1.5)) - picture)
+    if canvas.chance(0.4):  # Etched or lit so that the bright detail is weaker, or the dark.
+        detail = picture - cv2.medianBlur(rgb, 15)
+        weakened = detail.clip(min=0) if canvas.chance(0.5) else detail.clip(max=0)
+        picture -= (canvas.between(0.1, 0.5) + 0.2 * canvas.noise(3)).clip(0, 0.7)[..., None] * weakened
+    if canvas.chance(0.3):
+        add_pits(canvas)
+    if canvas.chance(0.3):
+        canvas.shade *= np.exp(canvas.between(0, 0.08) * canvas.rough_noise(0.06) * canvas.noise(1).clip(0))
+    picture *= canvas.shade[..., None]
+    if canvas.chance(0.3):  # Overexposed.
+        picture *= 255 * canvas.between(0.75, 1) / (np.median(picture[::4, ::4]) + 1)
+    return picture.clip(0, 255).astype(np.uint8)
 
 
 def _seen_grain_px(rng: np.random.Generator, other_sizes: float) -> float:

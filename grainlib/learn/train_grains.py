@@ -30,7 +30,7 @@ _FINE_TUNING_RATE = 8e-4
 class Regimen:
     """What a batch holds. The defaults fine-tune in minutes on a CPU."""
 
-    real_share: float = 0.6
+    real_share: float = 0.75
     other_sizes: float = 0.35
     """What misled the parent has to be unlearned at every size, or the search for the working size finds it again."""
     normalises_by_batch: bool = False

@@ -3,6 +3,7 @@ import torch
 from grainlib import load_model
 from grainlib.learn.generate import generate_micrograph
 from grainlib.learn.loop import Budget, Course
+from grainlib.learn.metrics import grain_scores
 from grainlib.learn.sets import LabelledField
 from grainlib.learn.train_grains import train_grainnet
 from grainlib.segment.grainnet import SHIPPED_WEIGHTS, planes
@@ -19,6 +20,15 @@ def test_fine_tuning_keeps_the_statistics_by_which_a_field_without_grains_is_kno
     assert not torch.equal(shipped.head.bias, tuned.head.bias)
     torch.testing.assert_close(list(tuned.buffers()), list(shipped.buffers()))
     assert load_model("grainnet", out).segment(generate_micrograph(0, (400, 500), 40, "no-grains")[0]).refusal
+
+
+def test_a_stored_judge_that_knows_nothing_of_rims_still_judges(tmp_path):
+    network, notes = load_network(SHIPPED_WEIGHTS, planes.KIND)
+    by_line_alone = [[[0, 1, *[0] * 10]], [2], [[6]], [-8]]
+    save_network(network, tmp_path / "stored", planes.KIND, notes | {"judge": by_line_alone})
+    micrograph, truth = generate_micrograph(4, (300, 400), 40)
+    found = load_model("grainnet", tmp_path / "stored").segment(micrograph)
+    assert grain_scores(truth.labels, found.labels)["ap50"] > 0.6
 
 
 def test_a_weights_file_says_how_large_its_network_is(tmp_path):

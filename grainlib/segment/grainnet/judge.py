@@ -44,7 +44,8 @@ def learned_judge(parameters: Sequence[Any]) -> Judge:
     hidden, hidden_bias, output, output_bias = (np.array(each, np.float32) for each in parameters)
 
     def judge(found: Neighbours) -> NDArray[Any]:
-        activity = np.maximum(features(found) @ hidden.T + hidden_bias, 0)
+        # A stored model's judge may know only the first of the features.
+        activity = np.maximum(features(found)[:, : hidden.shape[1]] @ hidden.T + hidden_bias, 0)
         return _jointly(found, special.log_expit(activity @ output[0] + output_bias).astype(float))
 
     return judge
