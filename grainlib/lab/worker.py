@@ -133,8 +133,8 @@ def main() -> NoReturn:
     logging.basicConfig(format=f"%(asctime)s {name}: %(message)s")
     store = open_store()
     _leave_with_supervisor(store, name)
-    if queue != Queue.QUICK and hasattr(os, "nice"):
-        os.nice(10)
+    if hasattr(os, "nice"):  # Pages come before any job, and a quick run before a long one.
+        os.nice(9 if queue == Queue.QUICK else 19)
     # The last process of this name must be gone before its jobs are resumed.
     with FileLock(store.folder / "locks" / f"{name}.lock"):
         if queue == Queue.QUICK:
