@@ -1,10 +1,14 @@
 """The numbers behind results: measuring a sample's stored fields, and reading back what was measured."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+from cachetools import LRUCache, cached
+from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
 from grainlib import __version__
@@ -25,12 +29,15 @@ from grainlib.segment.grain_map import GrainMap
 from grainlib.store.columns import adapter_for
 from grainlib.store.database import Store
 from grainlib.store.derived import find_derived, keep_derived, signature
+from grainlib.store.files import Files
 from grainlib.store.maps import taking_turns
 from grainlib.store.records import GRAIN_SIZE, Estimate, Field, Kind, Result, Revision, Sample, Verdict
 
 FieldState = tuple[Field, Revision]
 OfSample = TypeVar("OfSample")
 OfField = TypeVar("OfField")
+
+_PARSED_JSON_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -179,7 +186,7 @@ def _once(
     """A field's measurement and its file. Results share these, so a correction stores one field, not all."""
     key = signature("measurement", __version__, inputs)
     if sha256 := find_derived(store, key):
-        return sha256, adapter_for(record).validate_json(store.files.get(sha256))
+        return sha256, _read(store, record, sha256)
     with taking_turns(field.shape):
         measured = work()
     sha256 = store.files.put(to_json(measured))
@@ -197,7 +204,17 @@ def _load(
 ) -> Numbers[OfSample, OfField]:
     stored = from_json(store.files.get(result.numbers_sha256))
     files = stored["fields"] if with_fields else {}
-    fields = {
-        int(field_id): adapter_for(of_field).validate_json(store.files.get(sha)) for field_id, sha in files.items()
-    }
+    fields = {int(field_id): _read(store, of_field, sha256) for field_id, sha256 in files.items()}
     return Numbers(adapter_for(of_sample).validate_python(stored["sample"]), fields)
+
+
+def _read(store: Store, record: type[OfField], sha256: str) -> OfField:
+    measured: OfField = _parse(store.files, adapter_for(record), sha256)[0]
+    return measured
+
+
+@cached(LRUCache(_PARSED_JSON_BYTES, itemgetter(1)), lock=threading.Lock())
+def _parse(files: Files, adapter: TypeAdapter[Any], sha256: str) -> tuple[Any, int]:
+    """A measurement and the size of its file. Every redraw of a page wants those of all the sample's fields."""
+    content = files.get(sha256)
+    return adapter.validate_json(content), len(content)

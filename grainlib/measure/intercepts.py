@@ -189,30 +189,32 @@ def _trace(layout: Layout, points: Points, step_px: float, closed: bool = False)
     ends = np.flatnonzero((path[1:] * np.sign(path[:-1]) < 0) & (np.diff(sample) % len(label) != 1))
     ends += path[ends] == _NO_SPECIMEN
     on_path = points[:, sample % len(label)]
-    boundaries, scores = _score_changes(path, *(_grains_around(layout.labels, on_path, side) for side in (2, 3)))
+    boundaries, scores = _score_changes(layout.labels, path, on_path)
     hits = [*on_path[:, np.r_[boundaries, ends]], np.r_[scores, np.full(len(ends), END_ON_BOUNDARY)]]
     return _Trace(np.column_stack(hits), float((label > 0).sum() * step_px))
 
 
 def _grains_around(labels: NDArray[np.int32], points: Points, side: int) -> NDArray[np.intp]:
     """How many grains there are in the square of pixels that is centred nearest to each point."""
-    limits = np.array(labels.shape)[:, None] - 1
     corner = np.floor(points + 1 - side / 2).astype(np.intp)
-    block = np.sort([labels[*np.clip(corner + np.c_[step,], 0, limits)] for step in np.ndindex(side, side)], axis=0)
-    return np.asarray(np.count_nonzero(np.diff(block, axis=0, prepend=0), axis=0))
+    rows, columns = np.clip(corner[..., None] + np.arange(side), 0, np.array(labels.shape)[:, None, None] - 1)
+    block = np.sort(labels[rows[:, :, None], columns[:, None, :]].reshape(-1, side**2))
+    return np.asarray(np.count_nonzero(np.diff(block, prepend=0), axis=1))
 
 
 def _score_changes(
-    path: NDArray[np.int32], grains_touched: NDArray[np.intp], grains_near: NDArray[np.intp]
+    labels: NDArray[np.int32], path: NDArray[np.int32], points: Points
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Where on the path each crossing, tangent and triple point lies, and its score."""
     change = np.flatnonzero((path[1:] != path[:-1]) & (path[1:] > 0) & (path[:-1] > 0))
     if not change.size:
         return change, np.empty(0)
-    at_triple = np.minimum(grains_touched[change], grains_touched[change + 1]) == 3
+    at_triple = np.minimum(*np.split(_grains_around(labels, points[:, np.r_[change, change + 1]], 2), 2)) == 3
     # A path that grazes a boundary steps on and off its pixels. That is one event until it leaves the boundary.
-    stays_on_boundary = np.diff(np.cumsum(grains_near < 2)[change]) == 0
     goes_back = path[change[:-1]] == path[change[1:] + 1]
-    continues = stays_on_boundary & (goes_back | (at_triple[1:] & at_triple[:-1]))
+    continues = goes_back | (at_triple[1:] & at_triple[:-1])
+    for index in np.flatnonzero(continues):
+        between = points[:, change[index] + 1 : change[index + 1] + 1]
+        continues[index] = (_grains_around(labels, between, 3) > 1).all()
     event = np.flatnonzero(np.r_[True, ~continues])
     return change[event], np.where(np.logical_or.reduceat(at_triple, event), TRIPLE_POINT, CROSSING)
