@@ -98,7 +98,7 @@ def _time_moves(server: Server, browser: Browser, count: int, users: int) -> lis
 def _start_long_job(server: Server) -> Job:
     store, user, pixels = server.store, local_user(), generate_micrograph(0, (1200, 1600), 25)[0].pixels
     sample = add_sample(store, user, "Busy")
-    added = [fields.add_field(store, user, sample.id, png(np.roll(pixels, n, 1)), f"{n}.png")[0] for n in range(40)]
+    added = [fields.add_field(store, user, sample.id, png(np.roll(pixels, n, 1)), f"{n}.png")[0] for n in range(80)]
     job = grain_runs.start_grain_run(store, user, [field.id for field in added])
     while jobs.get_job(store, job.id).share_done == 0:
         time.sleep(0.2)

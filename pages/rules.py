@@ -12,7 +12,8 @@ from grainlib.ui.pickers import nothing_yet, pick_field, pick_sample
 from grainlib.ui.rasters import picture_of
 from grainlib.ui.rule_editor import forms, tuning
 from grainlib.ui.rule_editor.draft import Draft, Trial
-from grainlib.ui.rule_editor.workbench import STRIP_FIELDS, show_workbench
+from grainlib.ui.rule_editor.strip import STRIP_FIELDS
+from grainlib.ui.rule_editor.workbench import show_workbench
 from grainlib.ui.session import current_store, current_user, may
 from grainlib.ui.text import escape
 from grainlib.ui.viewer import show_viewer

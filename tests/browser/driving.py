@@ -85,7 +85,9 @@ class Server:
 def settle(page):
     """Wait until the page's script has run to its end and every viewer has drawn."""
     page.locator('[data-testid="stApp"][data-test-script-state="notRunning"] .st-key-frame').wait_for(state="attached")
-    unfinished = '[data-testid="stSkeleton"], [data-testid="stBidiComponentIsolated"]:not(:has([aria-busy="false"]))'
+    unfinished = (
+        '[data-testid="stSkeleton"], [data-testid="stBidiComponentIsolated"]:not(:has(.strip, [aria-busy="false"]))'
+    )
     expect(page.locator(unfinished)).to_have_count(0)
 
 

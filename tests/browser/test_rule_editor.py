@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -44,6 +46,11 @@ def test_edit_rules_save_apply_and_paint(page, server):
     viewer.wait()
     assert [viewer.colour_at(*centre, "Phases")[3] > 0 for centre in CENTRES] == [True, True, False, False]
     expect(page.locator(".st-key-strip")).to_contain_text("8.4 % (was 9.2)")
+    for other in ("f1.png", "f0.png"):  # The unsaved rules go along.
+        page.locator(".st-key-strip").get_by_role("button", name=other).click()
+        expect(page.get_by_role("combobox", name="Field")).to_have_value(re.compile(other))
+        settle(page)
+        expect(fractions.first).to_have_text(percent(1, 2))
 
     viewer.press("Add a rule")
     second = page.get_by_role("region", name="Rule 2")

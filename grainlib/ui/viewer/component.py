@@ -8,18 +8,14 @@ import streamlit as st
 from pydantic_core import to_json
 
 from grainlib.images.pyramid import TILE_PX, top_level
-from grainlib.ui.assets import STATIC_FOLDER, STATIC_URL
+from grainlib.ui.assets import component
 from grainlib.ui.viewer.events import Inbox, ViewerEvent
 from grainlib.ui.viewer.parts import Layer, Panel, Point, Shape, Tool
 from grainlib.ui.viewer.tiles import Raster, publish
 
 _HEAD_START_S, _MOSAIC_HEAD_START_S = 0.3, 1.5
 
-_mount = st.components.v2.component(
-    "grainlib_viewer",
-    css=(STATIC_FOLDER / "viewer/viewer.css").read_text(encoding="utf-8"),
-    js=f'const entry = await import(location.origin + "{STATIC_URL}/viewer/viewer.js");\nexport default entry.default;',
-)
+_mount = component("viewer")
 
 
 def show_viewer(
