@@ -27,7 +27,7 @@ from grainlib.lab.access import local_user
 from grainlib.learn.generate import generate_micrograph
 from grainlib.segment.grain_map import GrainMap
 from grainlib.store.database import Store
-from grainlib.store.history import Search, search_samples
+from grainlib.store.history import Search, search_runs
 from grainlib.store.records import Sample
 from grainlib.ui.navigation import PAGES
 from tests.browser.driving import PATIENCE_MS, WINDOW, Server, Viewer, find_chromium, metric, settle, working
@@ -273,7 +273,7 @@ def pages(bench: Bench) -> None:
         for title, taken in zip([*PAGES.values()][::-1], seconds, strict=True):
             _report(f"Opening {title}, {run_count:,} runs stored", taken, "s", 1)
     page.get_by_role("link", name="History").click()
-    page.get_by_text(f"{search_samples(bench.store, Search()).total:,} samples").wait_for()
+    page.get_by_text(f"{search_runs(bench.store, Search()).total:,} runs").wait_for()
     page.close()
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grainlib.images.calibration import Calibration
+from grainlib.segment.region_settings import SOURCES
 from grainlib.segment.regions import Regions
 
 
@@ -23,6 +24,7 @@ _CONTRAST = "SD"
 FEATURES = {
     "brightness": Feature("Brightness", "of 255", "Mean grey level, with the field scaled to the recipe's mean"),
     "background_contrast": Feature("Contrast with background", "% of mean", "Against the largest uncovered region"),
+    "separation": Feature("Separation", "× noise", "From the largest uncovered region, in its standard deviations"),
     "field_contrast": Feature("Contrast with field", _CONTRAST, "Against the mean of the field"),
     "surround_contrast": Feature("Contrast with surround", _CONTRAST, "Against the 4 px around the region"),
     "edge_contrast": Feature("Contrast at edge", _CONTRAST, "The 4 px inside the outline against the 4 px outside"),
@@ -63,6 +65,10 @@ def feature_values(
     """A feature of every region: NaN for one in µm without a scale, and for the rank of those not `eligible`."""
     if feature == "brightness":
         return regions.features[feature] * mean_brightness
+    if feature == "separation":
+        background = (regions.features["area_px"] * (regions.sources == SOURCES.index("remainder"))).argmax()
+        contrast, noise = regions.features["field_contrast"], regions.features["texture"][background]
+        return np.asarray((contrast - contrast[background]) / max(noise, 0.01))
     if feature == "area_rank":
         ranks = np.full(len(regions), np.nan)
         by_area = np.argsort(-regions.features["area_px"], kind="stable")

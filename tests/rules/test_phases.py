@@ -60,6 +60,18 @@ def test_two_phase_finds_a_dark_majority():
     assert phases_of(load_recipe("two-phase"), pixels).classes.mean() == pytest.approx(1 - share, abs=0.015)
 
 
+@pytest.mark.parametrize("greys", [(180, 168), (168, 180)])
+def test_two_phase_parts_faint_phases_that_stand_clear_of_the_noise(greys):
+    pixels, share = dispersion(200, radius_px=5, greys=greys, noise=2)
+    dark_share = share if greys[0] > greys[1] else 1 - share
+    assert phases_of(load_recipe("two-phase"), pixels).classes.mean() == pytest.approx(dark_share, abs=0.015)
+
+
+def test_two_phase_does_not_take_dark_corners_for_a_phase():
+    from_centre = np.hypot(*np.mgrid[-1:1:300j, -1:1:300j]) / np.sqrt(2)
+    assert not phases_of(load_recipe("two-phase"), with_noise(180 - 36 * from_centre**8, 3)).classes.any()
+
+
 def test_phases_that_shade_into_each_other_are_flagged():
     ramp = with_noise(np.tile(np.linspace(50, 200, 300), (50, 1)), 0)
     assert "they would cover 45" in phases_of(load_recipe("two-phase"), ramp).warnings[0]
