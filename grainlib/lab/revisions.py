@@ -111,7 +111,8 @@ def set_calibration(
     """Say what the scale is, or that it is in dispute. The field is measured again, not segmented again."""
     if (calibration, conflict) == (base.calibration, base.scale_conflict):
         return base
-    return _revise(store, user, base, _scale_change(calibration), calibration=calibration, scale_conflict=conflict)
+    with acting(store, user) as connection:
+        return _append_scale(connection, user.name, base, calibration, conflict)
 
 
 def set_scale_of_fields(
@@ -128,8 +129,7 @@ def set_scale_of_fields(
             base = head(connection, field.id)
             calibration, conflict = (given, None) if override else settle_scale(field.own_calibration, given)
             if (override or field.square_pixels) and (calibration, conflict) != (base.calibration, base.scale_conflict):
-                state = {"calibration": calibration, "scale_conflict": conflict}
-                base = append(connection, user.name, base, _scale_change(calibration), **state)
+                base = _append_scale(connection, user.name, base, calibration, conflict)
             current.append(base)
     return current
 
@@ -165,7 +165,7 @@ def set_manual_count(store: Store, user: User, base: Revision, count: Clicks | N
 
 
 def undo(store: Store, user: User, base: Revision) -> Revision:
-    """Take back the last change, as a new revision. Undoing stops at a run; `revert` goes further."""
+    """Take back the last change, as a new revision. Undoing stops at a run or a scale; `revert` goes further."""
     if base.undo_to_id is None:
         raise GrainlibError("There is nothing to undo.")
     target = get_revision(store, base.undo_to_id)
@@ -252,7 +252,11 @@ def _kind_of(found: GrainMap | PhaseMap) -> Kind:
     return Kind.GRAINS if isinstance(found, GrainMap) else Kind.PHASES
 
 
-def _scale_change(calibration: Calibration | None) -> str:
-    if calibration is None:
-        return "Left without a scale"
-    return f"Set the scale to {calibration.um_per_px:.5g} µm/px ({calibration.source})"
+def _append_scale(
+    connection: sa.Connection, by: str, base: Revision, calibration: Calibration | None, conflict: str | None
+) -> Revision:
+    """Undo stops here: one Ctrl+Z too many among the corrections must not bring a wrong scale back."""
+    change = "Left without a scale"
+    if calibration is not None:
+        change = f"Set the scale to {calibration.um_per_px:.5g} µm/px ({calibration.source})"
+    return append(connection, by, base, change, calibration=calibration, scale_conflict=conflict, undo_to_id=None)

@@ -6,6 +6,7 @@ import pytest
 
 from grainlib.errors import GrainlibError
 from grainlib.images.box import Box
+from grainlib.images.calibration import Calibration
 from grainlib.lab import grain_runs, jobs, results, revisions
 from grainlib.lab.revisions import ConflictError, current_revision, edit_map, load_grain_map, redo, undo
 from grainlib.lab.worker import run_pending
@@ -53,6 +54,14 @@ def test_undo_and_redo_walk_the_edits_and_a_new_edit_ends_redo(store, admin):
     with pytest.raises(GrainlibError, match="nothing to redo"):
         redo(store, admin, revision)
     assert grain_count(store, undo(store, admin, undo(store, admin, revision))) == 221
+
+
+def test_undoing_corrections_never_brings_an_earlier_scale_back(store, admin):
+    field_id = add_segmented_field(store, admin, add_sample(store, admin)).field_id
+    [revision] = revisions.set_scale_of_fields(store, admin, [field_id], Calibration(0.25), override=True)
+    revision = undo(store, admin, merge(store, admin, revision, 2))
+    with pytest.raises(GrainlibError, match="nothing to undo"):
+        undo(store, admin, revision)
 
 
 @on_both_databases
