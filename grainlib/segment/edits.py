@@ -130,6 +130,8 @@ class Exclude:
         if len(corners) < 3 or not cv2.contourArea(cv2.convexHull(corners)):
             raise GrainlibError("Draw all the way around the area to exclude.")
         area = cv2.fillPoly(np.zeros(found.classes.shape, np.uint8), [corners], (1,)).view(bool)
+        if not area.any():
+            raise GrainlibError("That area lies outside the image.")
         words = f"Excluded {np.count_nonzero(area):,} px"
         if isinstance(found, GrainMap):
             window = _window(cv2.boundingRect(area.view(np.uint8)))

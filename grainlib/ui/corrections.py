@@ -148,6 +148,9 @@ class GrainEditor(Editor):
 
     def _edit_for(self, grain_map: GrainMap, event: ViewerEvent, first_click: edits.Points) -> edits.GrainEdit:
         points = event.points
+        is_click = event.tool in ("add", "pore") and len(points) == 1
+        if is_click and any(box.holds(*event.pixel) for box in self.revision.exclusions):
+            raise GrainlibError("That is an excluded bar. Adjust those on the Upload page.")
         match event.tool:
             case "merge":
                 return edits.Merge((first_click, points) if len(points) == 1 else (points,))

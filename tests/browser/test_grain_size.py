@@ -1,14 +1,14 @@
-import io
 import math
 from dataclasses import replace
 
 import numpy as np
 import pytest
-import tifffile
 from playwright.sync_api import expect
 
+from grainlib.images.box import Box
 from grainlib.lab import fields, results, revisions
 from grainlib.lab.access import local_user
+from grainlib.report.label_images import labels_tiff
 from grainlib.segment.grain_map import Doubt
 from grainlib.store.records import Role, User, Verdict
 from tests.browser.driving import Viewer, metric, select, settle, working
@@ -78,6 +78,16 @@ def test_each_tool_changes_the_count_as_it_should(page, server, open_field):
     assert viewer.colour_at(100, 230, "Outlines")[3] == 0 < viewer.colour_at(60, 60, "Outlines")[3]
     changes = [each.change for each in revisions.list_revisions(server.store, revision.field_id)][-6:-1]
     assert changes[:2] == ["Split a grain", "Deleted a grain"] and changes[-1] == "Merged 2 grains"
+
+
+def test_a_data_bar_cannot_be_made_a_grain(page, server, open_field):
+    _, revision = open_field()
+    revisions.set_exclusions(server.store, local_user(), revision, [Box(0, 220, 320, 240)])
+    page.reload()
+    viewer = Viewer(page)
+    viewer.press("Add")
+    viewer.click(100, 230)
+    expect(viewer.root.get_by_role("alert")).to_contain_text("That is an excluded bar")
 
 
 def test_a_second_persons_change_is_never_overwritten(page, server, open_field):
@@ -168,19 +178,22 @@ def test_a_count_by_hand(page, open_field):
 
 
 def test_labels_made_elsewhere_are_imported_unless_they_do_not_fit(page, open_field):
-    def upload(labels):
-        content = io.BytesIO()
-        tifffile.imwrite(content, labels)
-        file = {"name": "labels.tif", "mimeType": "image/tiff", "buffer": content.getvalue()}
+    def upload(labels, refusal=None):
+        settle(page)
+        file = {"name": "labels.tif", "mimeType": "image/tiff", "buffer": labels_tiff(labels, None, refusal)}
         page.locator("input[type=file]").set_input_files(file)
 
     open_field()
     page.get_by_role("tab", name="Import labels").click()
     upload(squares(40, (100, 100)).labels)
     page.get_by_text("The labels are 100 × 100 px").wait_for()
-    settle(page)
+    upload(0 * squares().labels)
+    page.get_by_text("labels.tif holds no grains").wait_for()
     upload(squares(40).labels * 10_000_000)
     expect_count(page, 48)
+    upload(squares().labels, "Laths, not grains.")
+    page.get_by_text("Laths, not grains.").first.wait_for()
+    expect(metric(page, "Sample, ASTM G")).to_have_text("–")
 
 
 def test_a_review_by_keyboard_and_the_file_behind_a_number(page, server):

@@ -97,6 +97,7 @@ def test_an_edit_drops_only_the_doubts_that_it_settles():
         (Remove(((500, 500),)), "no grain there"),
         (Assign((5, 5)), "not yet a grain"),
         (Exclude(((1, 1), (5, 5), (9, 9))), "all the way around"),
+        (Exclude(((-1, 5), (-9, 5), (-9, 50))), "outside the image"),
     ],
 )
 def test_an_edit_that_would_change_nothing_says_why(edit, message):
