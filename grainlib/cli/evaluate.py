@@ -11,7 +11,7 @@ import typer
 
 from grainlib.cli.batch import slow_progress, tell
 from grainlib.cli.image_options import UmPerPx
-from grainlib.cli.learn import LabelledSet, WhatToFind, read_fields, tell_notice
+from grainlib.cli.learn import LabelledSet, WhatToFind, pictures_learned, read_fields, tell_notice
 from grainlib.errors import GrainlibError
 from grainlib.measure.methods import DEFAULT_TARGET_GRAINS
 
@@ -80,6 +80,9 @@ def evaluate(
     fields = read_fields(folder, kind, um_per_px)
     for saved, field in product(predictions, fields):  # Before any model spends minutes.
         saved_file(saved, field.micrograph, kind)
+    for model, learned in ((model, pictures_learned(Path(model))) for model in models):
+        if learned and (seen := sum(field.picture_digest in learned for field in fields)):
+            tell(f"Warning: {model} trained on {seen} of these {len(fields)} fields, so its scores flatter it.")
     if paper and not all(field.micrograph.calibration for field in fields):
         tell("The paper's G error is a percentage of G, so it leaves out fields with no scale. Give --um-per-px.")
     document: dict[str, Any] = {"kind": kind, "images": len(fields)}

@@ -1,5 +1,6 @@
 """`grainlib prepare` and `grainlib train`."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -61,7 +62,6 @@ def train(
     um_per_px: UmPerPx = None,
 ) -> None:
     """Teach a model from labelled micrographs. After an interruption, the same command goes on where it stopped."""
-    import json
     from dataclasses import asdict
 
     from grainlib.atomic import write_atomically
@@ -73,11 +73,14 @@ def train(
     out.parent.mkdir(parents=True, exist_ok=True)
     fields = read_fields(folder, kind, um_per_px)
     fields = fields if split is None else splits.take_split(fields, folder, split)
-    if check:
-        held_out = read_fields(check, kind, um_per_px)
-        splits.require_unseen(fields, held_out)
-    else:
-        fields, held_out = splits.hold_out(fields) if hold_out else (fields, [])
+    learned, whole_fields = pictures_learned(plan.parent) if plan.parent else set(), fields
+    held_out = read_fields(check, kind, um_per_px) if check else []
+    if hold_out and not check:
+        fields, held_out = splits.hold_out(fields, [field for field in fields if field.picture_digest in learned])
+        if any(field in whole_fields and field.sample in {each.sample for each in fields} for field in held_out):
+            tell("Warning: No sample is small enough to hold out whole. If its fields overlap, use --check instead.")
+    learned |= {field.picture_digest for field in whole_fields if field not in held_out}
+    splits.require_unseen(learned, held_out)
 
     from grainlib.learn import training
     from grainlib.segment.device import best_device
@@ -91,8 +94,8 @@ def train(
         tell(f"Going on from {checkpoint}.")
     outcome = training.train(plan, fields, held_out, out, checkpoint=checkpoint, progress=slow_progress(10))
     record = {"kind": kind, "model": plan.model, "parent": plan.parent and str(plan.parent), "set": str(folder)}
-    record |= {"verdict": outcome.verdict, **asdict(outcome)}
-    write_atomically(out.with_name(f"{out.name}.json"), json.dumps(record, indent=2).encode())
+    record |= {"verdict": outcome.verdict, **asdict(outcome), "pictures_learned": sorted(learned)}
+    write_atomically(_record_of(out), json.dumps(record, indent=2).encode())
     checkpoint.unlink(missing_ok=True)
     typer.echo(f"Wrote {out}. {outcome.verdict}")
 
@@ -106,6 +109,18 @@ def read_fields(folder: Path, kind: "Kind", um_per_px: float | None) -> "list[La
         for warning in field.micrograph.warnings:
             tell(f"Warning: {field.name}: {warning}")
     return fields
+
+
+def pictures_learned(weights: Path) -> set[str]:
+    """The digests of the pictures that a model and its parents trained on, if its record is still beside it."""
+    try:
+        return set(json.loads(_record_of(weights).read_bytes())["pictures_learned"])
+    except (OSError, LookupError, TypeError, ValueError):
+        return set()
+
+
+def _record_of(weights: Path) -> Path:
+    return Path(f"{weights}.json")
 
 
 def tell_notice(model: str, weights: Path | None) -> None:

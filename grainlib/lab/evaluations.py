@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -142,11 +143,11 @@ def _in_order(
     micrograph: Micrograph,
     progress: Progress,
 ) -> PhaseMap:
-    """Phases are matched to the reference's by name where it has them all, and otherwise by their order."""
+    """Phases are matched to the reference's by name. The others fill the places that are left, in their order."""
     found = segment(micrograph, progress)
-    if not set(found.names[1:]) <= set(names):
-        return found
-    return PhaseMap(np.array([0, *map(names.index, found.names[1:])], np.uint8)[found.classes], names)
+    left = (number for number in count() if number >= len(names) or names[number] not in found.names)
+    numbers = [names.index(name) if name in names else next(left) for name in found.names]
+    return PhaseMap(np.array(numbers, np.uint8)[found.classes], names)
 
 
 def _keep(job: JobContext, scores: Mapping[str, Any]) -> int:

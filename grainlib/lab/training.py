@@ -9,7 +9,6 @@ from grainlib.lab.job_context import JobContext
 from grainlib.lab.jobs import Queue, start_job
 from grainlib.lab.trained_models import add_model, free_name, get_model, pictures_learned, weights_of
 from grainlib.learn.plan import Plan
-from grainlib.learn.sets import LabelledField
 from grainlib.learn.splits import HELD_OUT_SHARE, hold_out
 from grainlib.segment.model_files import UNET
 from grainlib.store.database import Store
@@ -65,7 +64,7 @@ def _train(job: JobContext) -> int:
 
     keys = {field: each.picture_key for field, each in zip(labelled, checked, strict=True)}
     learned = pictures_learned(parent) if parent else set()
-    fields, held_out = _divide(labelled, [keys[field] in learned for field in labelled])
+    fields, held_out = hold_out(labelled, [field for field in labelled if keys[field] in learned])
     learned |= {key for field, key in keys.items() if field not in held_out}
 
     out = job.folder / "weights"
@@ -87,13 +86,6 @@ def _train(job: JobContext) -> int:
 def _plan(kind: Kind, start: str | TrainedModel, minutes: float | None) -> Plan:
     model = start if isinstance(start, str) else start.architecture
     return Plan(kind.value, model, minutes)
-
-
-def _divide(fields: list[LabelledField], is_learned: list[bool]) -> tuple[list[LabelledField], list[LabelledField]]:
-    """What the parent has trained on is never held out: it would flatter both scores."""
-    fresh = [field for field, learned in zip(fields, is_learned, strict=True) if not learned]
-    kept, held_out = hold_out(fresh) if fresh else ([], [])
-    return [*(field for field in fields if field not in fresh), *kept], held_out
 
 
 def _thinned(curve: Sequence[tuple[int, float]]) -> tuple[tuple[int, float], ...]:

@@ -78,6 +78,7 @@ def evaluate_grains(
     circles: dict[int, list[Scores]] = {target: [] for target in sorted({*SWEEP_TARGETS, protocol.target_grains})}
     for index, field in enumerate(fields):
         found = segment(field.micrograph, part_of(progress, index / len(fields), (index + 1) / len(fields)))
+        found = _less_unlabelled(field, found)
         comparison = _Comparison(field, found)
         errors = {target: comparison.circle_errors(target, protocol.own_circle) for target in circles}
         for target in filter(errors.get, circles):
@@ -171,6 +172,17 @@ class _Comparison:
             centre = self.true.sweep.centre_row, self.true.sweep.centre_column
             found = count_in_circle(self.laid_over, self.true.calibration, centre, true.radius_px)
         return {} if found.radius_px is None else count_errors(true, found, self.is_calibrated)
+
+
+def _less_unlabelled(field: LabelledField, found: GrainMap) -> GrainMap:
+    """Drop the grains that lie mostly where the reference is unassigned, or their rims would count as false ones."""
+    if field.classes is None:
+        return found
+    ids, there_px = np.unique(found.labels[field.classes == PixelClass.UNASSIGNED], return_counts=True)
+    areas_px = np.unique(found.labels[np.isin(found.labels, ids)], return_counts=True)[1]
+    dropped = np.isin(found.labels, ids[(2 * there_px > areas_px) & (ids > 0)])
+    classes = np.where(dropped, np.uint8(PixelClass.UNASSIGNED), found.classes)
+    return replace(found, labels=found.labels * ~dropped, classes=classes)
 
 
 def _paper_scores(field: LabelledField, found: GrainMap) -> Scores:

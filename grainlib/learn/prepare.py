@@ -19,7 +19,7 @@ from grainlib.errors import GrainlibError
 from grainlib.images.depth import to_8_bit
 from grainlib.images.formats import chosen_page, open_image, upright
 from grainlib.images.micrograph import Micrograph
-from grainlib.learn.sets import SAMPLES_FILE, images_in, samples_of
+from grainlib.learn.sets import images_in, samples_file, samples_of
 from grainlib.learn.splits import PAPER_PERCENTAGES, SPLITS_FILE, nested_splits
 from grainlib.progress import Progress, silent
 
@@ -87,8 +87,8 @@ def prepare_set(
             failures.append(str(error))
     if counts:
         write_atomically(out / SPLITS_FILE, json.dumps(splits, indent=2).encode())
-        if (source / SAMPLES_FILE).exists():
-            write_atomically(out / SAMPLES_FILE, (source / SAMPLES_FILE).read_bytes())
+        if table := samples_file(source):
+            write_atomically(out / table.name, table.read_bytes())
     if failures:
         raise GrainlibError("\n".join([f"{len(failures)} of {len(names)} fields could not be prepared.", *failures]))
     return counts
@@ -120,10 +120,15 @@ def _image_name(mask_name: str, image_names: Container[str]) -> str:
 
 
 def _patches_by_field(files: Iterable[tuple[str, Path]]) -> dict[str, Patches]:
+    matches = [(stem, path, _PATCH_NAME.fullmatch(stem)) for stem, path in files]
+    # Rows and columns count from 0 or 1. Other numbers are a magnification or a date, as in steel_500_1.
+    stitched = {match["field"] for *_, match in matches if match and int(match["row"]) <= 1}
+    stitched &= {match["field"] for *_, match in matches if match and int(match["column"]) <= 1}
     fields: dict[str, Patches] = defaultdict(dict)
-    for stem, path in files:
-        match = _PATCH_NAME.fullmatch(stem)
-        name, place = (match["field"], (int(match["row"]), int(match["column"]))) if match else (stem, (-1, -1))
+    for stem, path, match in matches:
+        name, place = stem, (-1, -1)
+        if match and match["field"] in stitched:
+            name, place = match["field"], (int(match["row"]), int(match["column"]))
         if fields[name].setdefault(place, path) != path:
             raise GrainlibError(f"{fields[name][place].name} and {path.name} are the same patch. Remove one.")
     return dict(fields)

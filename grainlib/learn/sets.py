@@ -1,6 +1,7 @@
 """Labelled fields, and the folders that hold them."""
 
 import hashlib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,8 +18,8 @@ from grainlib.images.micrograph import Micrograph
 from grainlib.images.reading import read_labels, read_micrograph
 from grainlib.images.settling import with_scale
 from grainlib.images.table import folded, read_table
+from grainlib.measure.field import MOST_UNASSIGNED_FRACTION
 from grainlib.measure.labels import grain_map_from_labels
-from grainlib.measure.runs import Runs
 from grainlib.segment.gaps import space_filled
 from grainlib.segment.grain_map import GrainMap, PixelClass
 
@@ -27,7 +28,6 @@ Kind = Literal["grains", "phases"]
 UNPAINTED = 255
 """In phase labels, a pixel that nobody has given a class."""
 MOST_PHASES = 16
-SAMPLES_FILE = "samples.csv"
 
 _LABEL_ENDINGS = {"grains": ("", "_labels", "_classes"), "phases": ("", "_classes", "_labels")}
 
@@ -72,6 +72,11 @@ class LabelledField:
         """Differs whenever the picture or what is known of it does."""
         arrays = self.micrograph.pixels, self.labels, self.known
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+
+    @property
+    def picture_digest(self) -> str:
+        """The same for one picture under whichever name."""
+        return hashlib.sha256(self.micrograph.pixels.tobytes()).hexdigest()
 
     def columns(self, kept: slice, name: str) -> "LabelledField":
         """A vertical strip of the field."""
@@ -128,16 +133,25 @@ def require_labels(fields: Sequence[LabelledField]) -> None:
         raise GrainlibError(f"Nothing is labelled in {', '.join(blank)}.")
 
 
+def samples_file(folder: Path) -> Path | None:
+    files = sorted(path for path in folder.iterdir() if path.name.lower() in ("samples.csv", "samples.xlsx"))
+    return files[0] if files else None
+
+
 def samples_of(folder: Path, names: Sequence[str]) -> list[str]:
-    """Each field's sample, from the columns "field" and "sample" of `SAMPLES_FILE`. Unlisted fields stand alone."""
-    path, sample_of = folder / SAMPLES_FILE, dict[str, str]()
-    for row in read_table(path.read_bytes(), path.name, ["field"]) if path.exists() else []:
+    """Each field's sample, from the columns "field" and "sample" of `samples_file`. Unlisted fields stand alone."""
+    path, sample_of = samples_file(folder), dict[str, str]()
+    # A table's text is composed, and macOS keeps the accents of file names apart.
+    as_typed = {unicodedata.normalize("NFC", name): name for name in names}
+    for row in read_table(path.read_bytes(), path.name, ["field"]) if path else []:
         cells = {folded(heading): cell for heading, cell in row.items()}
-        name = cells["field"] if cells["field"] in names else Path(cells["field"]).stem
+        name = as_typed.get(cells["field"]) or as_typed.get(Path(cells["field"]).stem)
         if "sample" not in cells:
             raise GrainlibError(f"{path} has no column headed “sample”.")
-        if name not in names:
+        if name is None:
             raise GrainlibError(f"{path} lists the field “{cells['field']}”, which has no image.")
+        if not cells["sample"]:  # As merged cells are exported.
+            raise GrainlibError(f"{path} gives {name} no sample. Fill it in, or leave the row out.")
         if sample_of.setdefault(name, cells["sample"]) != cells["sample"]:
             raise GrainlibError(f"{path} puts {name} in two samples.")
     return [sample_of.get(name) or f"field {name}" for name in names]
@@ -160,33 +174,39 @@ def _as_grains(field: LabelledField, labels_file: Path, classes_file: Path | Non
     if not field.labels.any():
         raise GrainlibError(f"{labels_file.name} holds no grains: every pixel is 0.")
     if classes_file is None:
-        _require_grain_ids(field.labels, labels_file)
-        return field
+        return _less_what_is_blank(field, labels_file)
     classes = read_labels_for(classes_file, field.micrograph)
     if classes.max() > max(PixelClass):
         raise GrainlibError(f"{classes_file.name} holds {classes.max()}. Pixel classes run from 0 to 3.")
     return replace(field, classes=classes.astype(np.uint8))
 
 
-def _require_grain_ids(labels: NDArray[np.int32], file: Path) -> None:
-    """Refuse boundary masks, phase labels, and ids that JPEG has blurred or 8 bits have wrapped around."""
-    runs = Runs.of(labels)
-    ids = runs.values(labels)
-    # Grains in one piece each need no closer look, which is slow.
-    if len(np.unique(runs.pieces(ids)[ids > 0])) > 1.5 * len(np.unique(ids[ids > 0])):
-        try:
-            grain_map_from_labels(labels)
-        except GrainlibError:
-            raise GrainlibError(
-                f"{file.name} gives many separate areas the same number, so it is not one number a grain. Save grains "
-                "as a 16-bit PNG or TIFF. For a boundary mask, run `grainlib prepare`; for phase labels, say `phases`."
-            ) from None
+def _less_what_is_blank(field: LabelledField, file: Path) -> LabelledField:
+    """Gaps go to the nearest grains, as other scorers have it, unless the field is only partly labelled."""
+    try:
+        classes = grain_map_from_labels(field.labels).classes
+    except GrainlibError:
+        raise GrainlibError(
+            f"{file.name} gives many separate areas the same number, so it is not one number a grain. Save grains "
+            "as a 16-bit PNG or TIFF. For a boundary mask, run `grainlib prepare`; for phase labels, say `phases`."
+        ) from None
+    is_partial = (classes == PixelClass.UNASSIGNED).mean() > MOST_UNASSIGNED_FRACTION
+    return replace(field, classes=classes) if is_partial else field
 
 
 def _as_phases(fields: list[LabelledField]) -> list[LabelledField]:
+    values = {field.name: set(np.unique(field.labels).tolist()) for field in fields}
     # Black and white masks can only mean two classes: one class and unpainted would teach nothing.
-    if all(((field.labels == 0) | (field.labels == UNPAINTED)).all() for field in fields):
+    if all(each <= {0, UNPAINTED} for each in values.values()):
         return [replace(field, labels=field.labels // UNPAINTED) for field in fields]
+    if not any(0 in each for each in values.values()):
+        raise GrainlibError("No label image holds a 0. Number the matrix 0, and the other phases 1, 2 and so on.")
+    with_white = {name: each for name, each in values.items() if UNPAINTED in each}
+    if with_white and all(each == {0, UNPAINTED} for each in with_white.values()):
+        raise GrainlibError(
+            f"The labels of {', '.join(with_white)} are 0 and {UNPAINTED}, and the others are phase numbers, among "
+            f"which {UNPAINTED} means unpainted. If white is phase 1, save it as 1."
+        )
     phases = []
     for field in fields:
         unpainted = field.labels == UNPAINTED

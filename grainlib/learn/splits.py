@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -48,16 +48,22 @@ def take_split(fields: Sequence[LabelledField], folder: Path, percentage: int) -
     return [field for field in fields if Path(field.name).stem in names]
 
 
-def hold_out(fields: Sequence[LabelledField], seed: int = 0) -> tuple[list[LabelledField], list[LabelledField]]:
-    """The fields to train on, and those to score the model on.
+def hold_out(
+    fields: Sequence[LabelledField], learned: Container[LabelledField] = (), seed: int = 0
+) -> tuple[list[LabelledField], list[LabelledField]]:
+    """The fields to train on, and those to score the model on. What its parent has `learned` is never held out.
 
     Fields of one sample may overlap, so a whole sample is held out where one is small enough.
     A set too small to spare a field gives up a strip of each instead. Nothing is held out if that would take
-    away all the paint of one phase.
+    away all the paint of one phase, or if it would show one phase only, on which a blind model is perfect.
     """
-    kept, held_out = _divide(fields, seed)
+    fresh = [field for field in fields if field not in learned]
+    kept, held_out = _divide(fresh, seed) if fresh else ([], [])
+    kept = [*(field for field in fields if field in learned), *kept]
     is_painted = any(field.unpainted is not None for field in fields)
-    return (list(fields), []) if is_painted and phases_in(kept) != phases_in(fields) else (kept, held_out)
+    if len(phases_in(held_out)) < 2 or (is_painted and phases_in(kept) != phases_in(fields)):
+        return list(fields), []
+    return kept, held_out
 
 
 def _divide(fields: Sequence[LabelledField], seed: int) -> tuple[list[LabelledField], list[LabelledField]]:
@@ -76,11 +82,13 @@ def _divide(fields: Sequence[LabelledField], seed: int) -> tuple[list[LabelledFi
     return kept_fields, [fields[index] for index in sorted(spared)]
 
 
-def require_unseen(fields: Sequence[LabelledField], held_out: Sequence[LabelledField]) -> None:
-    """Refuse to score a model on a picture that it learns from."""
-    for other in held_out:
-        if any(np.array_equal(field.micrograph.pixels, other.micrograph.pixels) for field in fields):
-            raise GrainlibError(f"{other.name} is among the training fields, so it cannot show what was learned.")
+def require_unseen(learned: Container[str], held_out: Sequence[LabelledField]) -> None:
+    """Refuse to score a model on a picture whose digest is among those that it learns from."""
+    for field in held_out:
+        if field.picture_digest in learned:
+            raise GrainlibError(
+                f"{field.name}, or a copy of it, is among the training fields, so it cannot show what was learned."
+            )
 
 
 def _cut_strip(field: LabelledField) -> tuple[LabelledField, LabelledField]:

@@ -65,6 +65,18 @@ def test_interrupted_training_goes_on_and_its_model_finds_named_phases(phase_set
     assert "Sample: carbide" in run("phases", phase_set / "images", "--out", tmp_path / "found", "--model", out).stdout
 
 
+def test_what_a_model_or_its_parent_trained_on_never_passes_for_unseen(phase_set, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    run("train", "phases", phase_set, "--out", first, "--minutes", 0.001, "--no-hold-out")
+    assert "trained on 5 of these 5" in run("evaluate", "phases", phase_set, "--model", first).stderr
+    assert (
+        "Not scored" in run("train", "phases", phase_set, "--out", second, "--minutes", 0.001, "--model", first).stdout
+    )
+    other = save_set(tmp_path / "other", [particles(9)])
+    result = run("train", "phases", other, "--out", tmp_path / "third", "--model", second, "--check", phase_set)
+    assert "among the training fields" in str(result.exception)
+
+
 def test_evaluate_prints_a_table_and_draws_the_errors(phase_set, tmp_path):
     result = run("evaluate", "phases", phase_set, "--predictions", phase_set / "labels", "--out", tmp_path)
     assert ["", "mIoU", "1.000", ""] in [

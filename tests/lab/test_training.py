@@ -131,9 +131,12 @@ def test_training_goes_on_from_its_checkpoint_after_a_crash(store, admin, monkey
     assert not any((store.folder / "jobs").iterdir())
 
 
-def test_phases_are_matched_by_name():
-    found = PhaseMap(np.array([[0, 1, 2]], np.uint8), ("matrix", "b", "a"))
-    assert evaluations._in_order(("matrix", "a", "b"), lambda *_: found, None, None).classes.tolist() == [[0, 2, 1]]
+@pytest.mark.parametrize(
+    ("names", "numbers"), [("mba", [0, 2, 1]), ("xyz", [0, 1, 2]), ("amb", [1, 0, 2]), ("mbz", [0, 2, 1])]
+)
+def test_phases_are_matched_by_name_and_else_by_order(names, numbers):
+    found = PhaseMap(np.array([[0, 1, 2]], np.uint8), tuple(names))
+    assert evaluations._in_order(tuple("mab"), lambda *_: found, None, None).classes.tolist() == [numbers]
 
 
 def test_a_model_that_cannot_run_does_not_stop_the_others(store, admin):

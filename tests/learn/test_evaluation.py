@@ -44,6 +44,15 @@ def test_without_a_scale_only_the_percentage_of_g_is_missing():
     assert "circle_g_mape" not in scores
 
 
+def test_grains_that_the_reference_leaves_unassigned_are_not_held_against_a_model():
+    labels = squares(20, 12) * (squares(20, 12) % 13 != 5)
+    field = replace(grid_field(), labels=labels, classes=(labels > 0).astype(np.uint8))
+    one_px_out = np.pad(squares(20, 12), 1, "edge")[:-2, :-2]
+    scores = evaluate_grains([field], finding(one_px_out)).scores
+    assert (scores["ap50"], scores["count_error"]) == (1, 0)
+    assert scores["reported_g_error"] < 0.02
+
+
 def test_a_refused_field_is_counted_and_has_no_reported_error():
     scores = evaluate_grains([grid_field()], finding(squares(20, 12), refusal="Laths.")).scores
     assert scores["without_g"] == 1

@@ -66,6 +66,14 @@ def test_deep_patches_share_one_gain_wherever_their_masks_say_mask(tmp_path, mas
     assert cv2.imread(str(tmp_path / "set/images/Damask.png"), 0)[0, [0, -1]].tolist() == [200, 50]
 
 
+def test_fields_numbered_after_their_magnification_are_not_stitched(tmp_path):
+    for part in ("images", "masks"):
+        (tmp_path / part).mkdir()
+        for number in (1, 2):
+            cv2.imwrite(str(tmp_path / part / f"steel_500_{number}.png"), grid_mask())
+    assert prepare_set(tmp_path, tmp_path / "set") == {"steel_500_1": 6, "steel_500_2": 6}
+
+
 def test_masks_of_the_wrong_polarity_are_refused(patches, tmp_path):
     with pytest.raises(GrainlibError, match="dark or bright"):
         prepare_set(patches, tmp_path / "set", MaskSettings(bright_boundaries=True))

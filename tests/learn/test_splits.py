@@ -12,7 +12,7 @@ from grainlib.learn.splits import hold_out, nested_splits
 def fields_of(samples, unpainted=None):
     blank = np.zeros((10, 100), np.uint8)
     return [
-        LabelledField(Micrograph(blank, str(index)), blank.astype(np.int32), unpainted=unpainted, sample=sample)
+        LabelledField(Micrograph(blank, str(index)), np.indices((10, 100))[0] % 2, unpainted=unpainted, sample=sample)
         for index, sample in enumerate(samples)
     ]
 
@@ -48,5 +48,11 @@ def test_a_small_set_spares_a_fifth_of_what_is_painted():
 
 def test_the_only_stroke_of_a_phase_is_never_held_out():
     [field] = fields_of("a", np.zeros((10, 100), bool))
-    field.labels[:, 95:] = 1
+    field.labels[:, 95:] = 2
+    assert hold_out([field]) == ([field], [])
+
+
+def test_a_strip_of_bare_matrix_is_no_test():
+    [field] = fields_of("a")
+    field.labels[:, 50:] = 0
     assert hold_out([field]) == ([field], [])
