@@ -19,7 +19,7 @@ if not samples.list_datasets(store):
     show_welcome()
     st.stop()
 
-with st.container(horizontal=True, vertical_alignment="bottom"):
+with st.container(horizontal=True, vertical_alignment="bottom", key="upload_choices"):
     dataset = pick_dataset()
     sample = pick_sample(dataset) if samples.list_samples(store, dataset.id) else None
     fields = list_fields(store, sample.id) if sample else []

@@ -26,7 +26,7 @@ PAGES = {
 
 _FRAME = f"""
     <style>{(STATIC_FOLDER / "page.css").read_text(encoding="utf-8")}</style>
-    <script>import("{STATIC_URL}/admitted.js")</script>"""
+    <script>import("{STATIC_URL}/admitted.js"); import("{STATIC_URL}/refused_files.js")</script>"""
 
 
 def show_page(pages_folder: Path) -> None:

@@ -112,6 +112,55 @@ def test_a_batch_is_stored_once_and_scaled_together(page, server, sample):
     assert len(states(server, made)) == 2
 
 
+def stored(server, sample):
+    return [field.name for field in list_fields(server.store, sample.id)]
+
+
+def test_files_dropped_while_others_are_being_stored_are_kept(page, server, sample):
+    with server.store.writing():  # Holds up the storing.
+        drop(page, {"first.png": png(etched(1)), "cut.png": png(etched(1))[:900]})
+        expect(page.get_by_text("Storing 2 files")).to_be_visible()
+        drop(page, {"second.png": png(etched(2))})
+        expect(page.get_by_test_id("stFileChip").filter(has_text="second.png")).to_be_visible()
+        expect(page.get_by_test_id("stFileChipIconSpinner")).to_have_count(0)
+    expect(page.get_by_text("Stored 2 fields.")).to_be_visible()
+    expect(page.get_by_text("cut.png is damaged")).to_be_visible()
+    assert stored(server, sample) == ["first.png", "second.png"]
+
+
+def test_files_on_their_way_never_go_to_another_sample(page, server, sample):
+    other = samples.ensure_sample(server.store, local_user(), sample.dataset_id, "B2")
+    page.reload()
+    settle(page)
+    held = []
+    page.route("**/upload_file/**", lambda route: held.append(route), times=1)
+    drop(page, {"of A1.png": png(etched(1))})
+    choice = page.get_by_role("combobox", name="Sample")
+    for way_out in (choice, page.get_by_role("link", name="Segment", exact=True)):
+        expect(way_out).to_have_css("pointer-events", "none")
+
+    choice.fill("B2")  # The keyboard still can.
+    page.get_by_role("option", name="B2").click()
+    expect(page.get_by_test_id("stFileChip")).to_have_count(0)
+    held[0].continue_()
+    settle(page)
+    drop(page, {"of B2.png": png(etched(2))})
+    expect(page.get_by_text("Stored 1 field.")).to_be_visible()
+    assert stored(server, other) == ["of B2.png"]
+
+
+def test_a_file_that_never_arrives_is_named_though_the_others_are_stored(page, server, sample, tmp_path):
+    (tmp_path / "small.png").write_bytes(png(etched(1)))
+    with (tmp_path / "huge.tif").open("wb") as huge:
+        huge.truncate(1200 * 2**20)
+    page.wait_for_function("performance.getEntries().some(({ name }) => name.endsWith('refused_files.js'))")
+    told = []
+    page.on("dialog", lambda dialog: (told.append(dialog.message), dialog.accept()))
+    page.locator("input[type=file]").first.set_input_files([tmp_path / "huge.tif", tmp_path / "small.png"])
+    expect(page.get_by_text("Stored 1 field.")).to_be_visible()
+    assert told == ["Not uploaded:\nhuge.tif. Error: File must be 1.0GB or smaller."]
+
+
 def test_a_bar_counts_only_once_confirmed_and_can_be_saved(page, server, sample):
     drawn = [with_bar(etched(seed), "panel", 1) for seed in (1, 2)]
     drop(page, {f"{n}.png": png(image.pixels) for n, image in enumerate(drawn)})

@@ -1,10 +1,13 @@
 """The drop zones, and the report on what was dropped."""
 
-from collections.abc import Callable
-from typing import Literal
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Literal, cast
 
 import streamlit as st
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from grainlib.images.formats import MAX_FILE_BYTES
 from grainlib.lab import uploads
@@ -26,7 +29,9 @@ def show_file_drop(sample: Sample) -> None:
         if intake.added:
             choose("field", intake.added[0].id)
 
-    _drop_zone("files", "Drop TIFF, PNG, JPEG or BMP files, and any text files saved with them", True, take)
+    # A zone for each sample, or files still on their way would go to whichever is shown when they arrive.
+    label = "Drop TIFF, PNG, JPEG or BMP files, and any text files saved with them"
+    _drop_zone(f"files-{sample.id}", label, True, take)
 
 
 def show_folder_drop(dataset_name: str | None) -> None:
@@ -60,31 +65,38 @@ def show_intake() -> None:
         _ask_for_pages(stacks)
 
 
-def release_uploads() -> None:
+def release_uploads(only: Sequence[UploadedFile] = ()) -> None:
     """Emptying an uploader frees nothing: Streamlit keeps a session's files until long after its tab closes."""
     if context := get_script_run_ctx():
-        context.uploaded_file_mgr.remove_session_files(context.session_id)
+        held = cast(MemoryUploadedFileManager, context.uploaded_file_mgr)
+        for file in only:
+            held.remove_file(context.session_id, file.file_id)
+        if not only:
+            held.remove_session_files(context.session_id)
 
 
 def _drop_zone(key: str, label: str, accept: Literal[True, "directory"], take: Callable[[Files, Intake], None]) -> None:
-    generation = st.session_state.get("upload:generation", 0)
-    dropped = st.file_uploader(
+    """An empty zone replaces a full one before its files are stored, so that more can be dropped meanwhile."""
+    generations: Counter[str] = st.session_state.setdefault("upload:generations", Counter())
+    arrived = st.session_state.get(f"{key}-{generations[key]}") or []
+    dropped = [file for file in arrived if isinstance(file, UploadedFile)]
+    st.file_uploader(
         label,
         accept_multiple_files=accept,
-        key=f"{key}-{generation}",
+        key=f"{key}-{generations[key] + bool(dropped)}",
         max_upload_size=MAX_FILE_BYTES // 2**20,
         disabled=not may(),
     )
     if not dropped:
         return
-    # Both are set first: any use of Streamlit may be where a click interrupts this run.
-    st.session_state["upload:generation"] = generation + 1
-    intake = st.session_state["upload:intake"] = Intake()
-    try:
-        with st.spinner(f"Storing {counted(len(dropped), 'file')}"):
+    intake = st.session_state.setdefault("upload:intake", Intake())
+    with st.spinner(f"Storing {counted(len(dropped), 'file')}"):
+        # No sooner: any use of Streamlit may be where a click interrupts this run.
+        generations[key] += 1
+        try:
             take([(file.name, file.getvalue()) for file in dropped], intake)
-    finally:
-        release_uploads()
+        finally:
+            release_uploads(dropped)
     st.rerun()
 
 
