@@ -32,7 +32,7 @@ def restore(
     from grainlib.store.database import open_store
 
     database = backups.find_database(backup)
-    store = open_store(data)
+    store = open_store(data, restoring=True)
     _report(f"Restored {database} to {store.folder}", backups.restore(database, store))
 
 

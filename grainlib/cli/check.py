@@ -1,5 +1,6 @@
 """`grainlib check`."""
 
+import os
 import platform
 
 import typer
@@ -19,10 +20,12 @@ def check(data: Data = None) -> None:
     from grainlib.lab.validation import measurement_trials, model_trials
     from grainlib.segment.registry import load_model
     from grainlib.store.columns import now
+    from grainlib.store.database import DATA_VARIABLE, DATABASE_VARIABLE
     from grainlib.store.integrity import verify
     from grainlib.store.migrate import FORMAT
 
-    store, model = existing_store(data) if data else find_store(None), load_model()
+    is_named = data or os.environ.get(DATA_VARIABLE) or os.environ.get(DATABASE_VARIABLE)
+    store, model = existing_store(data) if is_named else find_store(None), load_model()
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     typer.echo("grainlib validation record\n")
     typer.echo(

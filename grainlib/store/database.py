@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from grainlib.errors import GrainlibError
 from grainlib.store.files import Files
-from grainlib.store.migrate import is_current, upgrade
+from grainlib.store.migrate import is_current, stored_format, upgrade
 from grainlib.store.pairing import pair, refuse_if_paired
 
 DATA_VARIABLE = "GRAINLIB_DATA"
@@ -37,7 +37,7 @@ class Store:
     Slow work, storing files included, therefore comes before the transaction.
     """
 
-    def __init__(self, folder: Path, database_url: str | None = None) -> None:
+    def __init__(self, folder: Path, database_url: str | None = None, *, restoring: bool = False) -> None:
         self.folder = folder.resolve()
         self.database_url = database_url
         self.files = Files(self.folder / "files")
@@ -50,6 +50,11 @@ class Store:
                 current = is_current(connection)
             if not current:
                 with self.writing() as connection:
+                    if not restoring and stored_format(connection) is None and any(self.files):
+                        raise GrainlibError(
+                            f"{self.folder} holds a store's files, but the database is empty or missing. Check "
+                            f"${DATABASE_VARIABLE}, or fill the database from a backup with `grainlib restore`."
+                        )
                     upgrade(connection)
             if database_url:
                 with self.writing() as connection:
@@ -65,8 +70,10 @@ class Store:
             with self.engine.connect() as connection:
                 yield connection
         except sa.exc.DatabaseError as error:
-            # Subclasses other than this one are mistakes in a query, not troubles of the disk or the server.
-            if type(error) not in (sa.exc.OperationalError, sa.exc.DatabaseError):
+            if type(error) is sa.exc.DatabaseError:
+                raise GrainlibError(f"The database is damaged: {error.orig}. Restore a backup of it.") from error
+            # Other kinds are mistakes in a query, not troubles of the disk or the server.
+            if type(error) is not sa.exc.OperationalError:
                 raise
             raise GrainlibError(f"The database cannot be used just now: {error.orig}. Nothing was changed.") from error
 
@@ -131,14 +138,16 @@ def configured_folder() -> Path:
     return Path(os.environ.get(DATA_VARIABLE) or DEFAULT_FOLDER).expanduser()
 
 
-def open_store(folder: Path | None = None) -> Store:
+def open_store(folder: Path | None = None, *, restoring: bool = False) -> Store:
     """The process's store, made or upgraded as needed.
 
     Its folder is `folder`, else $GRAINLIB_DATA, else ./grainlib-data. Its database is the PostgreSQL that
-    $GRAINLIB_DATABASE_URL names, else a SQLite file in that folder.
+    $GRAINLIB_DATABASE_URL names, else a SQLite file in that folder. Only `restoring` makes a new database for a folder
+    that already holds files: otherwise a lost one would pass for a sound, empty store with no accounts.
     """
+    folder, database_url = (folder or configured_folder()).resolve(), os.environ.get(DATABASE_VARIABLE) or None
     with _opening:
-        return _shared_store((folder or configured_folder()).resolve(), os.environ.get(DATABASE_VARIABLE) or None)
+        return _shared_store(folder, database_url, restoring=restoring)
 
 
 _opening = threading.Lock()

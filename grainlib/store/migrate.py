@@ -17,12 +17,16 @@ def migrations_folder() -> Path:
     return in_checkout if (package.parent / "pyproject.toml").is_file() and in_checkout.is_dir() else package / "db"
 
 
+def stored_format(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
+
+
 def is_current(connection: sa.Connection) -> bool:
     """Whether the database is in this version's format. One in a later format is refused."""
-    if not sa.inspect(connection).has_table("alembic_version"):
-        return False
-    stored: str = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-    if stored > FORMAT:
+    stored = stored_format(connection)
+    if stored and stored > FORMAT:
         raise GrainlibError(
             f"This store is in format {stored}, from a newer grainlib; this one reads up to {FORMAT}. "
             "It was left untouched. Upgrade grainlib."

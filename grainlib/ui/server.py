@@ -1,7 +1,9 @@
 """What the web process adds to Streamlit's server."""
 
 import importlib
+import os
 import pkgutil
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -9,6 +11,7 @@ from starlette.middleware import Middleware
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from grainlib.errors import GrainlibError
 from grainlib.lab.supervisor import supervise
 from grainlib.store.database import open_store
 from grainlib.ui.assets import STATIC_FOLDER, STATIC_ROUTE
@@ -28,7 +31,12 @@ MIDDLEWARE = [Middleware(Gate)]
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
-    with supervise(open_store()):
+    try:
+        store = open_store()
+    except (GrainlibError, OSError) as error:  # Under `streamlit run`, anything raised here is shown as a traceback.
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+        os._exit(1)
+    with supervise(store):
         _import_for_pages()
         yield
 

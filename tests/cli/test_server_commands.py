@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -9,11 +11,14 @@ from grainlib.cli import app
 from grainlib.errors import GrainlibError
 from grainlib.lab import accounts, fields, grain_runs, jobs, supervisor, validation
 from grainlib.lab.access import local_user
-from grainlib.store.database import open_store
+from grainlib.store.backup import back_up
+from grainlib.store.database import SQLITE_FILE, Store, open_store
 from tests.lab.fixtures import PASSWORD, add_sample, add_segmented_field, on_postgresql, store
 from tests.lab.machine import wait_for
 
 __all__ = ["store"]
+
+APP = Path(__file__).parents[2] / "streamlit_app.py"
 
 
 @pytest.fixture
@@ -75,3 +80,28 @@ def test_a_worker_does_the_jobs_of_a_shared_store_until_it_is_stopped(store):
 def test_a_mistyped_folder_does_not_become_a_store(grainlib, tmp_path, line):
     assert isinstance(grainlib(f"{line} --data mistyped").exception, GrainlibError)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_check_does_not_pass_without_the_store_that_the_environment_names(grainlib, monkeypatch):
+    monkeypatch.setenv("GRAINLIB_DATA", "not mounted")
+    assert "There is no store in" in str(grainlib("check").exception)
+
+
+def test_a_store_that_has_lost_its_database_is_refused_until_it_is_restored(grainlib, tmp_path):
+    with closing(Store(tmp_path / "grainlib-data")) as store:
+        add_segmented_field(store, local_user(), add_sample(store, local_user()))
+        back_up(store, tmp_path / "safe")
+    (store.folder / SQLITE_FILE).write_bytes(b"")
+    for line in ("check", "backup safe", "user add Ana"):
+        assert "the database is empty or missing" in str(grainlib(line, PASSWORD).exception)
+    served = subprocess.run(
+        [sys.executable, "-m", "streamlit", "run", APP, "--server.headless=true", "--server.address=127.0.0.1"],
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert served.returncode == 1
+    assert served.stderr.startswith(f"Error: {store.folder} holds a store's files")
+
+    assert grainlib("restore safe").output.endswith("Files copied: 0.\n")
+    assert fields.get_field(open_store(), 1).name == "field 1.png"

@@ -84,7 +84,7 @@ def test_a_full_database_gives_a_clear_error_and_loses_nothing(store, admin):
 
 def test_a_file_that_is_no_database_is_named_and_kept(tmp_path):
     (tmp_path / SQLITE_FILE).write_bytes(b"not a database " * 100)
-    with pytest.raises(GrainlibError, match="file is not a database"):
+    with pytest.raises(GrainlibError, match="is damaged: file is not a database"):
         Store(tmp_path)
     assert (tmp_path / SQLITE_FILE).read_bytes() == b"not a database " * 100
 
