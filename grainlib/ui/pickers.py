@@ -1,14 +1,17 @@
 """Choices that live in the page's address, so that a view can be shared, and that follow the user between pages."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Literal, NoReturn, TypeVar
 
 import streamlit as st
 
 from grainlib.lab import samples
+from grainlib.lab.fields import get_field
 from grainlib.store.database import NotFoundError
 from grainlib.store.records import Dataset, Field, Sample
 from grainlib.ui.session import current_store
+from grainlib.ui.text import escape
 
 Option = TypeVar("Option", int, str)
 Width = int | Literal["stretch"]
@@ -24,6 +27,12 @@ def choose(name: str, value: object) -> None:
     st.session_state[f"chosen:{name}"] = str(value)
     if st.query_params.get(name) != str(value):
         st.query_params[name] = str(value)
+
+
+def forget(name: str) -> None:
+    """Drop a choice, such as a sample that the user has just deleted."""
+    st.session_state.pop(f"chosen:{name}", None)
+    st.query_params.pop(name, None)
 
 
 def id_in_address(name: str) -> int | None:
@@ -57,16 +66,17 @@ def pick_dataset() -> Dataset:
     datasets = {dataset.id: dataset for dataset in samples.list_datasets(current_store())}
     if not datasets:
         nothing_yet("There are no micrographs yet.")
-    # A link need only name the sample. One that is gone must not quietly open another.
-    sample_id = id_in_address("sample")
-    if sample_id and ("dataset" not in st.query_params or str(sample_id) != st.session_state.get("chosen:sample")):
+    # A sample that is gone must not give way to another, which would take the click that was meant for it.
+    if sample_id := id_in_address("sample"):
         try:
             sample = samples.get_sample(current_store(), sample_id)
         except NotFoundError:
             sample = None
         if sample is None or sample.binned_at or sample.dataset_id not in datasets:
             nothing_yet("The sample in this link does not exist, or is in the bin.", "history", "Open History")
-        choose("dataset", sample.dataset_id)
+        # A link need only name the sample.
+        if "dataset" not in st.query_params or str(sample_id) != st.session_state.get("chosen:sample"):
+            choose("dataset", sample.dataset_id)
     return datasets[pick("dataset", "Dataset", {number: dataset.name for number, dataset in datasets.items()})]
 
 
@@ -88,6 +98,8 @@ def pick_field(fields: Sequence[Field], notes: Mapping[int, str] | None = None) 
         field.id: " · ".join(filter(None, [f"{number}. {field.name}", (notes or {}).get(field.id)]))
         for number, field in enumerate(fields, 1)
     }
+    if (asked := id_in_address("field")) and asked not in names:
+        _leave_binned_field(asked, fields[0].sample_id)
     place = list(names).index(pick("field", "Field", names))
     with st.container(horizontal=True, gap="xxsmall", width="content"):
         for step, label, icon, key in (
@@ -106,6 +118,16 @@ def pick_field(fields: Sequence[Field], notes: Mapping[int, str] | None = None) 
                 shortcut=key,
             )
     return fields[place]
+
+
+def _leave_binned_field(field_id: int, sample_id: int) -> None:
+    """Start the run again, so that a click that was meant for this field does not fall on another."""
+    with suppress(NotFoundError):
+        field = get_field(current_store(), field_id)
+        if field.sample_id == sample_id and field.binned_at:
+            st.toast(escape(f"{field.name} is in the bin, where {field.binned_by} put it."))
+            forget("field")
+            st.rerun()
 
 
 def link_to(page: str, label: str, **address: object) -> None:

@@ -111,6 +111,10 @@ def test_a_batch_is_stored_once_and_scaled_together(page, server, sample):
     settle(page)
     assert len(states(server, made)) == 2
 
+    press(page, "Details")
+    press(page, "Move sample to the bin")
+    expect(page.get_by_text("This dataset has no samples yet")).to_be_visible()
+
 
 def stored(server, sample):
     return [field.name for field in list_fields(server.store, sample.id)]

@@ -13,7 +13,7 @@ from grainlib.images.units import parse_length_um
 from grainlib.lab import revisions, scales
 from grainlib.lab.bin import move_to_bin
 from grainlib.store.records import Field, Revision
-from grainlib.ui.pickers import choose
+from grainlib.ui.pickers import choose, forget
 from grainlib.ui.problems import show_warnings, showing_errors
 from grainlib.ui.rasters import picture_of
 from grainlib.ui.session import current_store, current_user, may
@@ -142,6 +142,7 @@ def _show_actions(field: Field, fields: Sequence[Field], states: Mapping[int, Re
 def _move_to_bin(field: Field) -> None:
     with showing_errors():
         move_to_bin(current_store(), current_user(), field)
+        forget("field")
         st.toast(escape(f"{field.name} is in the bin. It can be restored in History."))
 
 

@@ -7,7 +7,7 @@ from grainlib.lab import results, samples
 from grainlib.lab.bin import move_to_bin
 from grainlib.store.records import GRAIN_SIZE, Dataset, Kind, Limit, Sample
 from grainlib.store.text import clean_name, fold
-from grainlib.ui.pickers import choose
+from grainlib.ui.pickers import choose, forget
 from grainlib.ui.problems import showing_errors
 from grainlib.ui.session import current_store, current_user, may
 from grainlib.ui.text import escape
@@ -71,6 +71,7 @@ def _edit_sample(sample: Sample) -> None:
                 st.rerun()
             if binned:
                 move_to_bin(current_store(), current_user(), sample)
+                forget("sample")
                 st.rerun()
 
 
