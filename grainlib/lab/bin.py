@@ -31,6 +31,8 @@ class Binned:
     what: str
     id: int
     name: str
+    held_by: str
+    """A field's or run's sample, or a sample's dataset."""
     binned_by: str
     binned_at: datetime
 
@@ -53,12 +55,22 @@ def list_bin(store: Store, limit: int = 200, offset: int = 0) -> list[Binned]:
     binned = sa.union_all(
         *(
             sa.select(
-                sa.literal(what).label("what"), name.label("name"), *name.table.c["id", "binned_by", "binned_at"]
+                sa.literal(what).label("what"),
+                name.label("name"),
+                _holder_of(name.table).label("held_by"),
+                *name.table.c["id", "binned_by", "binned_at"],
             ).where(name.table.c.binned_at.is_not(None))
             for what, name in _BINNABLE.values()
         )
     )
     return store.all(Binned, binned.order_by(sa.desc("binned_at")).limit(limit).offset(offset))
+
+
+def _holder_of(table: sa.Table) -> sa.ColumnElement[str]:
+    for column, holders in (("sample_id", tables.samples), ("dataset_id", tables.datasets)):
+        if column in table.c:
+            return sa.select(holders.c.name).where(holders.c.id == table.c[column]).scalar_subquery()
+    return sa.literal("")
 
 
 def _move(store: Store, user: User, record: type[BinnableRow], row_id: int, *, to_bin: bool) -> None:
@@ -73,4 +85,6 @@ def _move(store: Store, user: User, record: type[BinnableRow], row_id: int, *, t
             require_outside_bin(connection, row.id)
         if record is Field:
             mark_changed(connection, user.name, row.sample_id)
-        log(connection, user, f"{'Deleted' if to_bin else 'Restored'} the {what} {getattr(row, name.name)}")
+        holder = connection.scalar(sa.select(_holder_of(table)).select_from(table).where(table.c.id == row_id))
+        done = f"{'Deleted' if to_bin else 'Restored'} the {what} {getattr(row, name.name)}"
+        log(connection, user, f"{done} of {holder}" if holder else done)

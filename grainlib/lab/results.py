@@ -97,13 +97,15 @@ def bring_up_to_date(store: Store, sample_id: int) -> None:
     """Make the results that the sample's changes call for, in the name of whoever made the last change."""
     while change := store.first(Row, _change_to(sample_id)):
         sample = get_sample(store, sample_id)
-        sample_fields = list_fields(store, sample_id)
+        dataset_name, sample_fields = get_dataset(store, sample.dataset_id).name, list_fields(store, sample_id)
         heads = current_revisions(store, sample_id)
         states = [(field, heads[field.id]) for field in sample_fields if field.id in heads]
         outdated, binned = {}, _binned_notes(store, sample_id)
         for kind in Kind:
             current, inputs_sha256 = store.first(Result, _current(sample_id, kind)), _sign(kind, sample, states, binned)
-            if inputs_sha256 != (current.inputs_sha256 if current else None):
+            # A dataset's new name goes on its drafts, but is no reason to approve a result again.
+            is_misnamed = current and not current.approved_by and current.dataset_name != dataset_name
+            if is_misnamed or inputs_sha256 != (current.inputs_sha256 if current else None):
                 outdated[kind] = inputs_sha256 and _measure(store, kind, sample, states, binned, inputs_sha256)
         with store.writing() as connection:
             # If the mark is another by now, so may the sample be: go round again.

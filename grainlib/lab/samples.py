@@ -55,7 +55,10 @@ def update_dataset(store: Store, user: User, dataset_id: int, name: str, descrip
         connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(values))
         for sample_id in connection.scalars(sa.select(samples.c.id).where(samples.c.dataset_id == dataset_id)).all():
             _index(connection, sample_id)
-        log(connection, user, f"Dataset {before.name}: {_differences(before, values)}")
+            if values["name"] != before.name:
+                mark_changed(connection, user.name, sample_id)
+        if differences := _differences(before, values):
+            log(connection, user, f"Dataset {before.name}: {differences}")
     return get_dataset(store, dataset_id)
 
 

@@ -151,7 +151,8 @@ def show_bin() -> None:
         st.info("The bin is empty. Whatever is deleted comes here, and can be restored.")
         return
     rows: list[dict[str, Any]] = [
-        {"Kind": item.what, "Name": item.name, "Deleted": local_time(item.binned_at), "By": item.binned_by}
+        {"Kind": item.what, "Name": item.name, "Of": item.held_by}
+        | {"Deleted": local_time(item.binned_at), "By": item.binned_by}
         for item in binned
     ]
     table = st.dataframe(rows, hide_index=True, key=f"bin:{hash(tuple(binned))}", on_select="rerun")

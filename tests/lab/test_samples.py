@@ -39,6 +39,26 @@ def test_a_renamed_dataset_is_found_by_its_new_name(store, admin):
     assert [search_samples(store, Search(text)).total for text in ("weld", "heat")] == [1, 0]
 
 
+def test_a_datasets_new_name_goes_on_its_drafts_and_leaves_approved_results(store, admin):
+    signed, draft = add_sample(store, admin, "Signed"), add_sample(store, admin, "Draft")
+    for sample in (signed, draft):
+        add_segmented_field(store, admin, sample)
+        results.current_result(store, sample.id)
+    approved = results.approve(store, admin, results.current_result(store, signed.id).id)
+    samples.update_dataset(store, admin, signed.dataset_id, "Heat 24", "")
+    assert results.current_result(store, signed.id) == approved
+    assert results.current_result(store, draft.id).dataset_name == "Heat 24"
+
+
+@on_both_databases
+def test_the_bin_and_the_log_say_whose_field_was_deleted(store, admin):
+    for name in ("Bar 1", "Bar 2"):
+        revision = add_segmented_field(store, admin, add_sample(store, admin, name))
+        bin.move_to_bin(store, admin, fields.get_field(store, revision.field_id))
+    assert [item.held_by for item in bin.list_bin(store)] == ["Bar 2", "Bar 1"]
+    assert recent_changes(store)[0].change == "Deleted the field field 1.png of Bar 2"
+
+
 def test_samples_that_cannot_be(store, admin):
     first, _ = add_sample(store, admin, "A"), add_sample(store, admin, "B")
     with pytest.raises(GrainlibError, match="already has a sample called B"):

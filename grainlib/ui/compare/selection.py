@@ -89,7 +89,14 @@ def choose_results(*, offers_grouping: bool) -> Selection:
     with quantity_place:
         chosen = pick("quantity", "Compare", quantities)
     kind, quantity = Kind.GRAINS if chosen == GRAIN_SIZE else Kind.PHASES, chosen.removeprefix(_PHASE)
-    results = sorted(found[kind].rows, key=lambda result: (result.sample_id, result.id))
+    # An approved result keeps its dataset's old name, which would put it in a group of its own.
+    names = {dataset.id: dataset.name for dataset in samples.list_datasets(store)}
+    results = [
+        replace(result, dataset_name=names.get(result.sample.dataset_id, result.dataset_name))
+        for result in sorted(found[kind].rows, key=lambda result: (result.sample_id, result.id))
+    ]
+    if approved:  # Each sample's latest supersedes its others.
+        results = list({result.sample_id: result for result in results}.values())
     entries = comparisons.compared(results, quantity)
     grouping = UNGROUPED
     if grouping_place is not None:
