@@ -26,7 +26,7 @@ from grainlib.segment.registry import ModelRecord
 from grainlib.store import maps
 from grainlib.store.database import Store, fetch_all, insert
 from grainlib.store.records import Field, Kind, Layer, Revision, Segmentation, User, Verdict
-from grainlib.store.tables import fields, revisions, segmentations
+from grainlib.store.tables import fields, revisions, runs, segmentations
 from grainlib.store.text import clean
 
 _NOT_STATE = {"id", "field_id", "number", "change", "created_by", "created_at", "undo_to_id", "redo_to_id"}
@@ -229,6 +229,8 @@ def append_segmentation(
     map_sha256: str,
     run_id: int | None,
 ) -> Revision:
+    if run_id is not None and _is_checked_since(connection, base, kind, run_id):
+        raise ConflictError("It was corrected or accepted after this run was started, so it was left as it is.")
     made = {"kind": kind, "model": model, "map_sha256": map_sha256, "version": __version__, "created_by": by}
     segmentation_id = insert(connection, segmentations, field_id=base.field_id, run_id=run_id, **made)
     changed: dict[str, Any] = {kind.value: Layer(segmentation_id, map_sha256)}
@@ -237,6 +239,18 @@ def append_segmentation(
     if run_id is not None:
         changed["undo_to_id"] = None
     return append(connection, by, base, change, **changed)
+
+
+def _is_checked_since(connection: sa.Connection, base: Revision, kind: Kind, run_id: int) -> bool:
+    """Whether the field's map holds a person's work that whoever started the run could not have seen."""
+    layer = base.layer(kind)
+    if layer is None:
+        return False
+    is_imported = connection.scalar(sa.select(segmentations.c.run_id).filter_by(id=layer.segmentation_id)) is None
+    started_at = sa.select(runs.c.created_at).filter_by(id=run_id).scalar_subquery()
+    earlier = revisions.select().where(revisions.c.field_id == base.field_id, revisions.c.created_at <= started_at)
+    seen = fetch_all(connection, Revision, earlier.order_by(revisions.c.number.desc()).limit(1))
+    return bool(layer.edit_count or layer.accepted or is_imported) and any(each.layer(kind) != layer for each in seen)
 
 
 def _revise(store: Store, user: User, base: Revision, change: str, **changed: Any) -> Revision:

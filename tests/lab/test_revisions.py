@@ -56,6 +56,20 @@ def test_undo_and_redo_walk_the_edits_and_a_new_edit_ends_redo(store, admin):
     assert grain_count(store, undo(store, admin, undo(store, admin, revision))) == 221
 
 
+@on_both_databases
+def test_a_run_never_replaces_a_correction_made_after_it_was_started(store, team):
+    sample = add_sample(store, team["admin"])
+    busy, idle = (add_segmented_field(store, team["admin"], sample, seed=seed) for seed in range(2))
+    job = grain_runs.start_grain_run(store, team["admin"], [busy.field_id, idle.field_id], "watershed")
+    corrected = merge(store, team["analyst"], busy, 2)
+    revisions.set_calibration(store, team["analyst"], idle, Calibration(2))
+    run_pending(store)
+    assert current_revision(store, busy.field_id) == corrected
+    assert current_revision(store, idle.field_id).change == "Segmented by watershed"
+    [failure] = jobs.get_job(store, job.id).output["failures"]
+    assert "corrected or accepted after this run was started" in failure
+
+
 def test_undoing_corrections_never_brings_an_earlier_scale_back(store, admin):
     field_id = add_segmented_field(store, admin, add_sample(store, admin)).field_id
     [revision] = revisions.set_scale_of_fields(store, admin, [field_id], Calibration(0.25), override=True)
