@@ -83,7 +83,8 @@ def evaluate_grains(
         errors = {target: comparison.circle_errors(target, protocol.own_circle) for target in circles}
         for target in filter(errors.get, circles):
             circles[target].append(errors[target])
-        row = grain_scores(field.labels, found.labels, field.known) | comparison.reported_errors()
+        excluded = field.grains.classes == PixelClass.EXCLUDED
+        row = grain_scores(field.labels, found.labels, field.known, excluded) | comparison.reported_errors()
         rows.append(row | errors[protocol.target_grains] | (_paper_scores(field, found) if protocol.paper else {}))
     totals = {"without_g": sum(row["without_g"] for row in rows), "circles": len(circles[protocol.target_grains])}
     return Evaluation(

@@ -21,10 +21,13 @@ IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 BOUNDARY_TOLERANCE_PX = 3
 
 
-def grain_scores(true: Labels, found: Labels, known: NDArray[np.bool_] | None = None) -> Scores:
+def grain_scores(
+    true: Labels, found: Labels, known: NDArray[np.bool_] | None = None, excluded: NDArray[np.bool_] | None = None
+) -> Scores:
     """Score one field, over its `known` pixels. Both sides are space-filled, so boundary width does not count.
 
     `g_bias` and `g_error` compare whole-field counts and need no scale. They are absent where nothing was found.
+    `excluded` is the part of the unknown that cuts through grains, by default all of it. The rest lies between them.
     """
     known = np.ones(true.shape, bool) if known is None else known
     unlabelled = float((found[known] == 0).mean())
@@ -37,7 +40,9 @@ def grain_scores(true: Labels, found: Labels, known: NDArray[np.bool_] | None = 
         "count_error": float(_count(found) - _count(true)),
         "unlabelled": unlabelled,
     }
-    true_count, found_count = _whole_field_count(true, known), _whole_field_count(found, known)
+    true_count, found_count = (
+        _whole_field_count(side, ~known if excluded is None else excluded) for side in (true, found)
+    )
     if true_count > 0 and found_count > 0:
         bias = math.log2(found_count / true_count)
         scores |= {"g_bias": bias, "g_error": abs(bias)}
@@ -94,18 +99,15 @@ def boundaries(labels: Labels) -> NDArray[np.bool_]:
     return line
 
 
-def as_grain_map(labels: Labels, known: NDArray[np.bool_]) -> GrainMap:
-    """Labels to be counted as if every known pixel were grain."""
-    return GrainMap(labels, np.where(known, np.uint8(PixelClass.GRAIN), np.uint8(PixelClass.EXCLUDED)))
-
-
-def _whole_field_count(filled: Labels, known: NDArray[np.bool_]) -> float:
+def _whole_field_count(filled: Labels, excluded: NDArray[np.bool_]) -> float:
     """A whole grain counts 1, one on the frame 1/2, and each corner 1/4.
 
     A plain rectangle is counted as labelled, as other scorers do. `Layout` would ignore a grain's detached specks.
     """
-    if not (known.all() and filled.all()):
-        return float(grain_shares(Layout.of(as_grain_map(filled, known))).weight.sum())
+    if not filled.all():
+        classes = np.where(filled > 0, np.uint8(PixelClass.GRAIN), np.uint8(PixelClass.UNASSIGNED))
+        classes[excluded] = PixelClass.EXCLUDED
+        return float(grain_shares(Layout.of(GrainMap(filled, classes))).weight.sum())
     on_frame = np.unique(np.r_[filled[0], filled[-1], filled[:, 0], filled[:, -1]])
     on_corners = np.unique(filled[[0, 0, -1, -1], [0, -1, 0, -1]])
     return _count(filled) - (len(on_frame) + len(on_corners)) / 2 + 1

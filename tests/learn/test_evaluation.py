@@ -50,7 +50,7 @@ def test_grains_that_the_reference_leaves_unassigned_are_not_held_against_a_mode
     one_px_out = np.pad(squares(20, 12), 1, "edge")[:-2, :-2]
     scores = evaluate_grains([field], finding(one_px_out)).scores
     assert (scores["ap50"], scores["count_error"]) == (1, 0)
-    assert scores["reported_g_error"] < 0.02
+    assert scores["g_error"] < 0.02 and scores["reported_g_error"] < 0.02
 
 
 def test_a_refused_field_is_counted_and_has_no_reported_error():
