@@ -86,15 +86,16 @@ def evaluate(
     if paper and not all(field.micrograph.calibration for field in fields):
         tell("The paper's G error is a percentage of G, so it leaves out fields with no scale. Give --um-per-px.")
     document: dict[str, Any] = {"kind": kind, "images": len(fields)}
+    asked = {}
+    if endpoint:  # First, so that a server that fails does not cost the models' minutes.
+        tell(f"Sending the fields to {endpoint.url}")
+        asked[endpoint.model], document["replies"] = evaluate_counts(fields, endpoint, target_grains, slow_progress())
     if kind == "phases":
         evaluations = _evaluate_phases(fields, models, recipes, predictions, out)
     else:
         models = models or ([] if predictions or endpoint else [DEFAULT_MODEL])
-        evaluations, document["protocol"] = _evaluate_grains(fields, models, predictions, protocol), asdict(protocol)
-    if endpoint:
-        tell(f"Sending the fields to {endpoint.url}")
-        found, document["replies"] = evaluate_counts(fields, endpoint, target_grains, slow_progress())
-        evaluations[endpoint.model] = found
+        evaluations = _evaluate_grains(fields, models, predictions, protocol) | asked
+        document["protocol"] = asdict(protocol)
 
     document["models"] = {
         name: {"scores": each.scores, "fields": dict(each.by_field), "sweep": dict(each.by_target)}

@@ -93,8 +93,8 @@ def train(
     if checkpoint.exists():
         tell(f"Going on from {checkpoint}.")
     outcome = training.train(plan, fields, held_out, out, checkpoint=checkpoint, progress=slow_progress(10))
-    record = {"kind": kind, "model": plan.model, "parent": plan.parent and str(plan.parent), "set": str(folder)}
-    record |= {"verdict": outcome.verdict, **asdict(outcome), "pictures_learned": sorted(learned)}
+    origin = {"kind": kind, "model": plan.model, "parent": plan.parent and str(plan.parent), "set": str(folder)}
+    record = {**origin, "verdict": outcome.verdict, **asdict(outcome), "pictures_learned": sorted(learned)}
     write_atomically(_record_of(out), json.dumps(record, indent=2).encode())
     checkpoint.unlink(missing_ok=True)
     typer.echo(f"Wrote {out}. {outcome.verdict}")

@@ -103,6 +103,13 @@ def test_only_a_named_endpoint_is_asked(grain_set, mock_endpoint):  # noqa: F811
     assert (name, found["scores"]["n_inside_mape"]) == ("eyes", 100)
 
 
+def test_a_failing_endpoint_is_met_before_any_model_runs(grain_set, mock_endpoint, monkeypatch):  # noqa: F811
+    monkeypatch.delattr("grainlib.segment.registry.load_model")
+    mock_endpoint.replies.append((401, {"error": "No key"}))
+    vlm = "--vlm-url", mock_endpoint.url, "--vlm-model", "eyes"
+    assert "answered 401" in str(run("evaluate", "grains", grain_set, "--model", "watershed", *vlm).exception)
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
