@@ -59,7 +59,7 @@ def test_upload_weights_and_compare_them_with_another_model(page, server):
     store, user = server.store, local_user()
     sample = add_sample(store, user, dataset="Judging")
     add_segmented_field(store, user, sample)
-    page.goto(f"/train?kind=grains&dataset={sample.dataset_id}")
+    page.goto(f"/train?kind=phases&dataset={sample.dataset_id}")
     page.get_by_text("Upload weights", exact=True).click()
     for content, outcome in (
         (np.zeros(99).tobytes(), "is neither a model"),

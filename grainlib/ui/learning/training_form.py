@@ -8,10 +8,10 @@ from grainlib.lab import trained_models, training
 from grainlib.lab.checked_fields import CheckedField
 from grainlib.lab.supervisor import live_workers
 from grainlib.learn.plan import DEFAULT_MINUTES, TRAINABLE
-from grainlib.segment.model_files import CELLPOSE_SAM, UNET
+from grainlib.segment.model_files import CELLPOSE_SAM, PHASE_UNET, UNET
 from grainlib.segment.registry import MODELS
 from grainlib.store.records import Kind, TrainedModel
-from grainlib.ui.pickers import pick
+from grainlib.ui.pickers import choose, pick
 from grainlib.ui.problems import showing_errors
 from grainlib.ui.session import current_store, current_user, may
 from grainlib.ui.text import duration, escape
@@ -51,7 +51,8 @@ def show_upload() -> None:
         if st.form_submit_button("Add to the team's models", disabled=not may()) and file:
             with showing_errors():
                 name = name or file.name.removesuffix(".safetensors")
-                trained_models.upload_model(current_store(), current_user(), name, file.getvalue(), file.name)
+                job = trained_models.upload_model(current_store(), current_user(), name, file.getvalue(), file.name)
+                choose("kind", Kind.PHASES if job.arguments["holds"] == PHASE_UNET else Kind.GRAINS)
                 release_uploads()
                 st.session_state["weights:generation"] = generation + 1
                 st.rerun()
