@@ -53,11 +53,12 @@ def _require_own_ids(labels: NDArray[np.int32]) -> None:
     runs = Runs.of(labels)
     values = runs.values(labels)
     ids, areas = len(np.unique(values[values > 0])), np.bincount(runs.pieces(values), runs.length * (values > 0))
-    if (areas > 9).sum() > 1.5 * ids + 1 or np.count_nonzero(areas) > 20 * ids + 100:
+    most_pieces = ids * (1 if values.max() == 255 else 1.5) + 1  # Ids that fill 8 bits have probably run past them.
+    if (areas > 9).sum() > most_pieces or np.count_nonzero(areas) > 20 * ids + 100:
         raise GrainlibError(
             f"This is not a label image: its {np.count_nonzero(areas):,} separate regions share "
-            f"{count_of(ids, 'value')}, where each grain needs its own. `grainlib prepare` makes labels from "
-            "boundary masks, and `grainlib grains` from micrographs."
+            f"{count_of(ids, 'value')}, where each grain needs its own, and 8 bits hold only 255. `grainlib prepare` "
+            "makes labels from boundary masks, and `grainlib grains` from micrographs."
         )
 
 

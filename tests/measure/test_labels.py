@@ -86,6 +86,7 @@ def test_given_classes_decide_what_a_gap_is():
         (with_lines(squares()) > 0, None, "not a label image"),
         (np.random.default_rng(0).integers(0, 255, (200, 200)), None, "not a label image"),
         (squares(600, 600) % 256, None, "not a label image"),
+        (squares(360, 360) % 256, None, "8 bits hold only 255"),
         (np.ones((9, 9, 3), int), None, "one channel"),
         (np.full((9, 9), 1.5), None, "fractions"),
         (np.full((9, 9), np.nan), None, "other values"),
