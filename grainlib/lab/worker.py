@@ -132,6 +132,7 @@ def main() -> NoReturn:
     queue, name = Queue(sys.argv[1]), sys.argv[2]
     logging.basicConfig(format=f"%(asctime)s {name}: %(message)s")
     store = open_store()
+    store.wait_out_restarts()
     _leave_with_supervisor(store, name)
     if hasattr(os, "nice"):  # Pages come before any job, and a quick run before a long one.
         os.nice(9 if queue == Queue.QUICK else 19)

@@ -43,11 +43,15 @@ def back_up(store: Store, folder: Path) -> Copied:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder / "files").mkdir(mode=0o700, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-        with closing(Store(Path(scratch))) as copy:
-            # Rows first: a file is stored before any row names it, so the copy then has all that it names.
-            with store.snapshot() as source, copy.writing() as target:
-                _copy_rows(source, target)
-            new_files, lost_files = _copy_files(store.files, Files(folder / "files"), copy)
+        try:
+            with closing(Store(Path(scratch))) as copy:
+                # Rows first: a file is stored before any row names it, so the copy then has all that it names.
+                with store.snapshot() as source, copy.writing() as target:
+                    _copy_rows(source, target)
+                new_files, lost_files = _copy_files(store.files, Files(folder / "files"), copy)
+        except GrainlibError as error:
+            free_mb = shutil.disk_usage(folder).free // 10**6
+            raise GrainlibError(f"No backup was made in {folder}, which has {free_mb:,} MB free. {error}") from error
         database = Path(scratch, SQLITE_FILE).replace(folder / f"grainlib-{now():%Y%m%dT%H%M%S.%f}Z.sqlite")
     return Copied(database, new_files, lost_files)
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -22,6 +23,8 @@ SQLITE_FILE = "grainlib.sqlite"
 
 _WAIT_FOR_WRITER_S = 60
 _POSTGRES_WRITE_LOCK = int.from_bytes(b"grainlib")
+_POSTGRES_NOT_PERMITTED = "42501"
+_RECONNECT_S = 1.0
 
 Record = TypeVar("Record")
 
@@ -72,6 +75,11 @@ class Store:
         except sa.exc.DatabaseError as error:
             if type(error) is sa.exc.DatabaseError:
                 raise GrainlibError(f"The database is damaged: {error.orig}. Restore a backup of it.") from error
+            if getattr(error.orig, "sqlstate", None) == _POSTGRES_NOT_PERMITTED:
+                refusal = str(error.orig).partition("\n")[0]
+                raise GrainlibError(
+                    f"PostgreSQL says: {refusal}. Make grainlib's user the database's owner."
+                ) from error
             # Other kinds are mistakes in a query, not troubles of the disk or the server.
             if type(error) is not sa.exc.OperationalError:
                 raise
@@ -97,6 +105,18 @@ class Store:
             else:
                 connection.exec_driver_sql("BEGIN")
             yield connection
+
+    def wait_out_restarts(self) -> None:
+        """From now on, wait for a PostgreSQL that is down: better a job that pauses than one that fails."""
+
+        def connect(dialect: Any, _: Any, arguments: Any, options: Any) -> Any:
+            while True:
+                with suppress(dialect.loaded_dbapi.OperationalError):
+                    return dialect.connect(*arguments, **options)
+                time.sleep(_RECONNECT_S)
+
+        if self.database_url:
+            sa.event.listen(self.engine, "do_connect", connect)
 
     def close(self) -> None:
         self.engine.dispose()

@@ -1,3 +1,4 @@
+import errno
 import os
 import threading
 
@@ -110,3 +111,14 @@ def test_nothing_is_readable_by_others_even_in_folders_that_are(admin, tmp_path)
     add_segmented_field(store, admin, add_sample(store, admin))
     back_up(store, tmp_path / "backup")
     assert {path.stat().st_mode & 0o077 for path in tmp_path.glob("*/*")} == {0}
+
+
+def test_a_backup_that_does_not_fit_names_its_folder_and_leaves_no_database(store, admin, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    add_segmented_field(store, admin, add_sample(store, admin))
+    monkeypatch.setattr("grainlib.store.files.write_atomically", full)
+    with pytest.raises(GrainlibError, match=r"No backup was made in .*safe, which has .* No space left"):
+        back_up(store, tmp_path / "safe")
+    assert [path.name for path in (tmp_path / "safe").iterdir()] == ["files"]

@@ -2,6 +2,7 @@ import sqlite3
 import threading
 from contextlib import closing
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -13,6 +14,7 @@ from grainlib.lab import samples
 from grainlib.store import migrate, tables
 from grainlib.store.database import SQLITE_FILE, NotFoundError, Store
 from tests.lab.fixtures import add_sample, on_both_databases, on_postgresql
+from tests.store.postgres import new_database_url
 
 
 @on_both_databases
@@ -104,3 +106,26 @@ def test_a_postgresql_store_opens_only_with_both_its_halves(store, tmp_path):
         Store(store.folder)
     assert not (store.folder / SQLITE_FILE).exists()
     Store(store.folder.rename(tmp_path / "moved"), store.database_url).close()
+
+
+def test_a_user_who_may_not_make_tables_is_told_so(tmp_path):
+    url = sa.make_url(owners := new_database_url()).set(username="guest", password="guest")
+    with psycopg.connect(owners) as connection:
+        connection.execute("CREATE USER guest PASSWORD 'guest'; REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    with pytest.raises(GrainlibError, match=r"permission denied for schema public\. Make grainlib's user"):
+        Store(tmp_path, url.render_as_string(hide_password=False))
+
+
+@on_postgresql
+def test_a_page_is_told_that_postgresql_is_down_and_a_worker_waits_for_it(store, admin):
+    sample, (server, _, name) = add_sample(store, admin), store.database_url.rpartition("/")
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        connection.execute("SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = %s", [name])
+        with pytest.raises(GrainlibError, match="cannot be used just now"):
+            samples.get_sample(store, sample.id)
+        store.wait_out_restarts()
+        comeback = threading.Timer(0.3, connection.execute, [f"ALTER DATABASE {name} ALLOW_CONNECTIONS true"])
+        comeback.start()
+        assert samples.get_sample(store, sample.id) == sample
+        comeback.join()
