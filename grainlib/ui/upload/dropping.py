@@ -1,7 +1,7 @@
 """The drop zones, and the report on what was dropped."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, cast
 
 import streamlit as st
@@ -21,6 +21,13 @@ from grainlib.ui.text import counted, escape
 from grainlib.ui.upload.sample_forms import choose_sample
 
 _NAMES_SHOWN = 8
+
+
+@dataclass
+class _Zone:
+    generation: int = 0
+    waiting: list[UploadedFile] = field(default_factory=list)
+    """Arrived, and kept until they are stored: any use of Streamlit may be where a click interrupts a run."""
 
 
 def show_file_drop(sample: Sample) -> None:
@@ -51,7 +58,7 @@ def show_intake() -> None:
     stacks += [stack for stack in intake.stacks if stack not in stacks]
     intake.stacks.clear()
     if intake.added:
-        sample_count = len({field.sample_id for field in intake.added})
+        sample_count = len({added.sample_id for added in intake.added})
         where = f" in {sample_count} samples" if sample_count > 1 else ""
         st.success(f"Stored {counted(len(intake.added), 'field')}{where}.", icon=":material/check:")
     if intake.repeated:
@@ -77,22 +84,22 @@ def release_uploads(only: Sequence[UploadedFile] = ()) -> None:
 
 def _drop_zone(key: str, label: str, accept: Literal[True, "directory"], take: Callable[[Files, Intake], None]) -> None:
     """An empty zone replaces a full one before its files are stored, so that more can be dropped meanwhile."""
-    generations: Counter[str] = st.session_state.setdefault("upload:generations", Counter())
-    arrived = st.session_state.get(f"{key}-{generations[key]}") or []
-    dropped = [file for file in arrived if isinstance(file, UploadedFile)]
+    zone: _Zone = st.session_state.setdefault(f"upload:zone:{key}", _Zone())
+    if arrived := st.session_state.get(f"{key}-{zone.generation}"):
+        zone.generation += 1
+        zone.waiting += [file for file in arrived if isinstance(file, UploadedFile)]
     st.file_uploader(
         label,
         accept_multiple_files=accept,
-        key=f"{key}-{generations[key] + bool(dropped)}",
+        key=f"{key}-{zone.generation}",
         max_upload_size=MAX_FILE_BYTES // 2**20,
         disabled=not may(),
     )
-    if not dropped:
+    if not zone.waiting:
         return
     intake = st.session_state.setdefault("upload:intake", Intake())
-    with st.spinner(f"Storing {counted(len(dropped), 'file')}"):
-        # No sooner: any use of Streamlit may be where a click interrupts this run.
-        generations[key] += 1
+    with st.spinner(f"Storing {counted(len(zone.waiting), 'file')}"):
+        dropped, zone.waiting = zone.waiting, []
         try:
             take([(file.name, file.getvalue()) for file in dropped], intake)
         finally:
