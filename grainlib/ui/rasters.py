@@ -8,7 +8,7 @@ from cachetools import LRUCache, cached
 from numpy.typing import ArrayLike, NDArray
 
 from grainlib import colours
-from grainlib.images.reading import read_micrograph
+from grainlib.lab.fields import load_micrograph
 from grainlib.lab.overviews import find_overview
 from grainlib.lab.revisions import load_grain_map
 from grainlib.report.overlay import CLASS_COLOURS
@@ -32,11 +32,10 @@ _recent_maps: LRUCache[str, GrainMap] = LRUCache(LARGE_PX, lambda grain_map: gra
 def picture_of(field: Field) -> Raster:
     """The field's pixels. The page does not wait for them: the file is decoded when the first tile is asked for."""
     store = current_store()
-    path = store.files.path(field.file_sha256)
     return Raster(
         f"picture:{field.file_sha256}:{field.page}",
         field.shape,
-        lambda: read_micrograph(path, field.page, name=field.name, exclusions=()).pixels,
+        lambda: load_micrograph(store, field).pixels,
         overview=lambda: find_overview(store, field),
     )
 
