@@ -158,11 +158,11 @@ def test_a_file_that_never_arrives_is_named_though_the_others_are_stored(page, s
     with (tmp_path / "huge.tif").open("wb") as huge:
         huge.truncate(1200 * 2**20)
     page.wait_for_function("performance.getEntries().some(({ name }) => name.endsWith('refused_files.js'))")
-    told = []
-    page.on("dialog", lambda dialog: (told.append(dialog.message), dialog.accept()))
-    page.locator("input[type=file]").first.set_input_files([tmp_path / "huge.tif", tmp_path / "small.png"])
+    page.on("dialog", lambda dialog: dialog.accept())
+    with page.expect_event("dialog") as told:
+        page.locator("input[type=file]").first.set_input_files([tmp_path / "huge.tif", tmp_path / "small.png"])
     expect(page.get_by_text("Stored 1 field.")).to_be_visible()
-    assert told == ["Not uploaded:\nhuge.tif. Error: File must be 1.0GB or smaller."]
+    assert told.value.message == "Not uploaded:\nhuge.tif. Error: File must be 1.0GB or smaller."
 
 
 def test_a_bar_counts_only_once_confirmed_and_can_be_saved(page, server, sample):
