@@ -36,6 +36,7 @@ def pick_model(sample_id: int) -> ChosenModel:
     else:
         architecture = model.architecture
         summary = f"A {architecture} added by {model.created_by} on {local_time(model.created_at)}."
+        summary += " Use it on what it was trained for: on another alloy or etch it may be far out."
     st.caption(escape(summary))
     if not isinstance(model, str):
         outcome = outcome_of(model)
