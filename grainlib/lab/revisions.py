@@ -241,16 +241,23 @@ def append_segmentation(
     return append(connection, by, base, change, **changed)
 
 
+def is_checked(layer: Layer, made: Segmentation) -> bool:
+    """Whether a map holds a person's work: it was corrected, accepted or imported."""
+    return bool(layer.edit_count or layer.accepted or made.run_id is None)
+
+
 def _is_checked_since(connection: sa.Connection, base: Revision, kind: Kind, run_id: int) -> bool:
     """Whether the field's map holds a person's work that whoever started the run could not have seen."""
     layer = base.layer(kind)
     if layer is None:
         return False
-    is_imported = connection.scalar(sa.select(segmentations.c.run_id).filter_by(id=layer.segmentation_id)) is None
+    (made,) = fetch_all(connection, Segmentation, segmentations.select().filter_by(id=layer.segmentation_id))
+    if not is_checked(layer, made):
+        return False
     started_at = sa.select(runs.c.created_at).filter_by(id=run_id).scalar_subquery()
     earlier = revisions.select().where(revisions.c.field_id == base.field_id, revisions.c.created_at <= started_at)
     seen = fetch_all(connection, Revision, earlier.order_by(revisions.c.number.desc()).limit(1))
-    return bool(layer.edit_count or layer.accepted or is_imported) and any(each.layer(kind) != layer for each in seen)
+    return any(each.layer(kind) != layer for each in seen)
 
 
 def _revise(store: Store, user: User, base: Revision, change: str, **changed: Any) -> Revision:

@@ -45,9 +45,7 @@ def _checked(fields: Sequence[Field], kind: Kind) -> dict[int, int]:
         if field.id in states
         and (layer := states[field.id].layer(kind))
         and (
-            layer.edit_count
-            or layer.accepted
-            or field.sample_id in approved
-            or revisions.get_segmentation(store, layer.segmentation_id).run_id is None
+            field.sample_id in approved
+            or revisions.is_checked(layer, revisions.get_segmentation(store, layer.segmentation_id))
         )
     }
