@@ -27,7 +27,7 @@ def show_label_import(revision: Revision) -> None:
         if upload := st.session_state[key]:
             with showing_errors():
                 import_labels(revision, upload.getvalue(), upload.name)
-                release_uploads()
+                release_uploads(upload)
 
     st.caption("A TIFF or PNG of this field's size, with one whole number for each grain and 0 for boundaries.")
     st.file_uploader("Label image", key=key, on_change=import_it, width=600)

@@ -53,7 +53,7 @@ def show_upload() -> None:
                 name = name or file.name.removesuffix(".safetensors")
                 job = trained_models.upload_model(current_store(), current_user(), name, file.getvalue(), file.name)
                 choose("kind", Kind.PHASES if job.arguments["holds"] == PHASE_UNET else Kind.GRAINS)
-                release_uploads()
+                release_uploads(file)
                 st.session_state["weights:generation"] = generation + 1
                 st.rerun()
 

@@ -1,6 +1,6 @@
 """The drop zones, and the report on what was dropped."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
@@ -72,14 +72,12 @@ def show_intake() -> None:
         _ask_for_pages(stacks)
 
 
-def release_uploads(only: Sequence[UploadedFile] = ()) -> None:
+def release_uploads(*files: UploadedFile) -> None:
     """Emptying an uploader frees nothing: Streamlit keeps a session's files until long after its tab closes."""
     if context := get_script_run_ctx():
         held = cast(MemoryUploadedFileManager, context.uploaded_file_mgr)
-        for file in only:
+        for file in files:
             held.remove_file(context.session_id, file.file_id)
-        if not only:
-            held.remove_session_files(context.session_id)
 
 
 def _drop_zone(key: str, label: str, accept: Literal[True, "directory"], take: Callable[[Files, Intake], None]) -> None:
@@ -103,7 +101,7 @@ def _drop_zone(key: str, label: str, accept: Literal[True, "directory"], take: C
         try:
             take([(file.name, file.getvalue()) for file in dropped], intake)
         finally:
-            release_uploads(dropped)
+            release_uploads(*dropped)
     st.rerun()
 
 

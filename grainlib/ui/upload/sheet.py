@@ -41,5 +41,5 @@ def show_sheet_dialog(dataset: Dataset) -> None:
                     samples.Details, {**row.details, "tags": {**(sample.tags if sample else {}), **row.tags}}
                 )
                 samples.ensure_sample(store, user, dataset.id, sample.name if sample else row.name, **details)
-            release_uploads()
+            release_uploads(file)
             st.rerun()
