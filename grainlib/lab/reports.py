@@ -16,7 +16,7 @@ from grainlib.lab.results import result_fields
 from grainlib.lab.revisions import get_segmentation, load_grain_map, load_phase_map
 from grainlib.lab.runs import get_run
 from grainlib.lab.settings import lab_logo, lab_settings
-from grainlib.lab.trail import edits_of, measured_by, measurers_of
+from grainlib.lab.trail import edits_of, measurers_of, signed_by
 from grainlib.measure.comparison import Conformity, judge
 from grainlib.report.grain_pdf import grain_report
 from grainlib.report.grain_tables import grain_document, grain_tables
@@ -91,7 +91,7 @@ def models_of(store: Store, result: Result, *, named: bool = False) -> list[Mode
 
 def particulars_of(store: Store, result: Result) -> Particulars:
     lab, sample, states = lab_settings(store), result.sample, result_fields(store, result.id)
-    names = {field.id: field.name for field, _ in states}
+    names, measurers = {field.id: field.name for field, _ in states}, measurers_of(store, result)
     details = {
         "Dataset": result.dataset_name,
         "Alloy": sample.alloy,
@@ -118,10 +118,8 @@ def particulars_of(store: Store, result: Result) -> Particulars:
             for each in edits_of(store, result)
         ],
         warnings=result.warnings,
-        measured=measured_by(store, result),
-        changed=None
-        if result.created_by in measurers_of(store, result)
-        else Signature(result.created_by, result.created_at),
+        measured=signed_by(measurers),
+        changed=None if result.created_by in measurers else Signature(result.created_by, result.created_at),
         approved=Signature(result.approved_by, result.approved_at)
         if result.approved_by and result.approved_at
         else None,

@@ -1,6 +1,6 @@
 """Who did what to the fields of a result, read from their revisions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import groupby, pairwise
 
@@ -26,7 +26,10 @@ def measurers_of(store: Store, result: Result) -> dict[str, datetime]:
 
 
 def measured_by(store: Store, result: Result) -> Signature:
-    measurers = measurers_of(store, result)
+    return signed_by(measurers_of(store, result))
+
+
+def signed_by(measurers: Mapping[str, datetime]) -> Signature:
     return Signature(", ".join(measurers), max(measurers.values()))
 
 

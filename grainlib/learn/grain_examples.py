@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import cv2
@@ -78,10 +79,14 @@ class RealExamples:
     scenes: Sequence[Scene]
     other_sizes: float
 
+    @cached_property
+    def _shares(self) -> NDArray[np.float64]:
+        """Between equal ones and those by grains shown, so that neither many small crops nor one mosaic takes over."""
+        weights = np.array([np.sqrt(scene.labels.size) / scene.grain_px for scene in self.scenes])
+        return np.asarray(weights / weights.sum())
+
     def __call__(self, rng: np.random.Generator) -> NDArray[np.float16]:
-        # Between equal shares and shares by grains shown, so that neither many small crops nor one mosaic takes over.
-        shares = np.array([np.sqrt(scene.labels.size) / scene.grain_px for scene in self.scenes])
-        scene = self.scenes[rng.choice(len(shares), p=shares / shares.sum())]
+        scene = self.scenes[rng.choice(len(self.scenes), p=self._shares)]
         rgb, labels, classes = _cut_obliquely(scene, _seen_grain_px(rng, self.other_sizes) / scene.grain_px, rng)
         return _example(_retaken(rgb, rng), labels, classes, rng)
 

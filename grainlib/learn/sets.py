@@ -73,7 +73,7 @@ class LabelledField:
         arrays = self.micrograph.pixels, self.labels, self.known
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
-    @property
+    @cached_property
     def picture_digest(self) -> str:
         """The same for one picture under whichever name."""
         return hashlib.sha256(self.micrograph.pixels.tobytes()).hexdigest()
